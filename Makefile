@@ -1,0 +1,43 @@
+PYTHON ?= python3
+BIN := $(CURDIR)/.venv/bin
+
+.PHONY: demo test lint types pytest format broker schemas clean
+
+demo: .venv/installed
+	@$(BIN)/emberline demo
+
+test: lint types pytest
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+
+# In the checkout mypy sees one file and reports success, so check the package as it ships.
+types: .venv/installed
+	rm -rf build
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --no-deps --reinstall --target build/typed .
+	cd build/typed && $(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p emberline
+	$(BIN)/mypy infra/broker.py
+
+pytest: .venv/installed
+	$(BIN)/pytest -n 2 $(ARGS)
+
+format: .venv/installed
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format .
+
+broker: .venv/installed
+	@$(BIN)/python infra/broker.py
+
+schemas: .venv/installed
+	$(BIN)/emberline schemas docs/schemas
+
+clean:
+	rm -rf .venv .cache .mypy_cache .ruff_cache .pytest_cache .hypothesis build dist *.egg-info
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Emberline needs Python 3.11 or later; try make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint constraints.txt --editable '.[dev]'
+	@touch $@

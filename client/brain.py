@@ -1,0 +1,193 @@
+"""A brain in this process, with no broker."""
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import igraph
+import polars as pl
+from lancedb.table import Table as LanceTable
+
+from ..jobs import ingest, rebuild, status, writing
+from ..jobs.sec import build
+from ..recall import facts, graph, memories, scope, search
+from ..recall.facts import Moment
+from ..recall.memories import Memory, Version
+from ..recall.scope import Names, Scope
+from ..recall.search import Hit
+from ..schemas import settings
+from ..schemas.config import Config
+from ..schemas.errors import ModelError, NotFound
+from ..schemas.tables import TABLES
+from ..schemas.times import Time, When, clock, time_argument
+from ..schemas.wire import Arrival
+from ..sinks.store import Store
+from .verbs import Verbs
+
+PathLike = str | os.PathLike[str]
+Progress = Callable[[int], None]
+"""Told how many more items are done."""
+
+
+def _quietly(_: int) -> None:
+    pass
+
+
+class Brain(Verbs):
+    """A write is durable, and has its vector, when it returns. A read sees the latest commit and never waits.
+
+    Safe to share between threads; any number of processes may open the same brain. The first write creates it,
+    with `embedding_model`. Until then searches and listings are empty.
+    """
+
+    def __init__(
+        self, store: PathLike | None = None, name: str | None = None, *, embedding_model: str | None = None
+    ) -> None:
+        self.name = settings.brain_name(name)
+        model = settings.embedding_model(embedding_model)
+        self._store = Store(settings.store_folder(store), model)
+        self._brain = self._store.brain(self.name)
+        own = self.config.embedding.model
+        if embedding_model and own != model:
+            raise ModelError(f"the brain {self.name!r} uses the embedding model {own!r}, not {model!r}")
+
+    @property
+    def exists(self) -> bool:
+        return self._brain.checkpoint() is not None
+
+    @property
+    def config(self) -> Config:
+        return self._brain.state().config
+
+    @property
+    def events(self) -> int:
+        """How many events the journal holds."""
+        return self._brain.state().head.seq
+
+    def require(self) -> None:
+        """Raise NotFound unless the brain exists."""
+        self._brain.require()
+
+    def forget(self, id: str, *, at: When | None = None, event_id: str | None = None) -> None:
+        """With `at`, the memory need not have arrived yet. Without, an unknown id is an error."""
+        if at is None:
+            self.get(id)
+        super().forget(id, at=at, event_id=event_id)
+
+    def get(self, id: str, *, now: When | None = None) -> Memory:
+        """The memory, whatever its status. Raises NotFound."""
+        return self._brain.read(lambda tables: memories.get(tables, id, _now(now)))
+
+    def history(self, id: str) -> list[Version]:
+        """The memory's versions, oldest first."""
+        return self._brain.read(lambda tables: memories.history(tables, id))
+
+    def memories(
+        self,
+        *,
+        user: str | None = None,
+        type: Names | None = None,
+        tags: Names | None = None,
+        status: Names | None = "confirmed",
+        as_of: When | None = None,
+        now: When | None = None,
+        limit: int | None = None,
+    ) -> list[Memory]:
+        """Latest change first. `status=None` lists every status."""
+        within = Scope.of(user=user, type=type, tags=tags, status=status, as_of=as_of)
+        most, at = None if limit is None else scope.count("limit", limit), _now(now)
+        return self._brain.read(lambda tables: memories.listing(tables, within, at, most)) if self.exists else []
+
+    def search(
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        user: str | None = None,
+        type: Names | None = None,
+        tags: Names | None = None,
+        as_of: When | None = None,
+        now: When | None = None,
+        vector: Sequence[float] | None = None,
+    ) -> list[Hit]:
+        """The best `k` matches. Changes nothing."""
+        within, most, at = Scope.of(user=user, type=type, tags=tags, as_of=as_of), scope.count("k", k), _now(now)
+        if not self.exists:
+            return []
+        return self._brain.read(lambda tables: search.search(tables, query, most, within, at, vector))
+
+    def recall(
+        self,
+        query: str,
+        k: int = 10,
+        *,
+        user: str | None = None,
+        type: Names | None = None,
+        tags: Names | None = None,
+        as_of: When | None = None,
+        now: When | None = None,
+        vector: Sequence[float] | None = None,
+    ) -> list[Hit]:
+        """`search`, then `reinforce` what it found, at `now`. The hits show the heat from before."""
+        hits = self.search(query, k, user=user, type=type, tags=tags, as_of=as_of, now=now, vector=vector)
+        if hits:
+            self.reinforce([hit.id for hit in hits], at=now)
+        return hits
+
+    def facts(
+        self,
+        entity: str,
+        predicate: str | None = None,
+        object: str | None = None,
+        *,
+        user: str | None = None,
+        as_of: When | None = None,
+        known_at: When | None = None,
+    ) -> pl.DataFrame:
+        """The edges that touch an entity. `as_of` sets both time axes; `known_at` moves the belief axis alone."""
+        moment = Moment.of(as_of, known_at)
+        return self._brain.read(lambda tables: facts.facts(tables, entity, predicate, object, user, moment))
+
+    def graph(self, *, user: str | None = None, as_of: When | None = None) -> igraph.Graph:
+        """Entities and memories, joined by facts, mentions and links. The graph is the caller's to change."""
+        return graph.graph(self._brain, None if user is None else scope.text("user", user), Moment.of(as_of).valid)
+
+    def table(self, name: str) -> LanceTable:
+        """The LanceDB table at the latest commit, read-only. Later commits do not show in it."""
+        if name not in TABLES:
+            raise NotFound(f"there is no table {name!r}; the tables are {', '.join(TABLES)}")
+        return self._brain.read(lambda tables: tables.detached(TABLES[name]))
+
+    def status(self) -> status.BrainStatus:
+        return status.status(self._brain)
+
+    def snapshot(self) -> Path:
+        """Write the graph at the latest commit as Parquet, and return the folder."""
+        return graph.write_snapshot(self._brain)
+
+    def export_graphml(self, path: PathLike, *, user: str | None = None, as_of: When | None = None) -> None:
+        graph.export_graphml(self.graph(user=user, as_of=as_of), Path(path))
+
+    def ingest(self, path: PathLike, progress: Progress = _quietly) -> ingest.IngestReport:
+        """Load a JSON Lines file of events. Bad lines are in the report; a second run adds nothing."""
+        return ingest.ingest(self._store, self.name, Path(path), progress)
+
+    def build_sec(self, paths: Iterable[PathLike], progress: Progress = _quietly) -> build.SecReport:
+        """Load SEC files."""
+        return build.build(self._brain, map(Path, paths), progress)
+
+    def rebuild(self, progress: Progress = _quietly) -> int:
+        """Check the journal's hash chain and make every other table anew. Returns the number of events."""
+        return rebuild.rebuild(self._brain, progress)
+
+    def close(self) -> None:
+        """Frees cached handles. Nothing is lost by not calling it."""
+        self._brain.close()
+
+    def _deliver(self, batch: Sequence[Arrival]) -> None:
+        writing.write(self._brain, batch)
+
+
+def _now(now: When | None) -> Time:
+    given = time_argument("now", now)
+    return clock() if given is None else given

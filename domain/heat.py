@@ -1,0 +1,43 @@
+"""How memories cool and warm. Heat is a function of the last touch, so reading it changes nothing."""
+
+from msgspec.structs import replace
+
+from ..schemas.config import Config
+from ..schemas.rows import HeatRow, Tier
+from ..schemas.times import DAY, Time
+
+
+def heat_at(row: HeatRow, at: int, config: Config) -> float:
+    if row.pinned:
+        return 1.0
+    return max(config.decay.of(row.type).floor, row.heat_0 * _fading(row, at - row.t_0, config))
+
+
+def boosted(row: HeatRow, amount: float, at: Time, config: Config) -> HeatRow:
+    """Add heat. The last touch only moves forward, so a late boost is added as decayed to it."""
+    heat = min(1.0, heat_at(row, at, config) + amount * _fading(row, row.t_0 - at, config))
+    return replace(row, heat_0=heat, t_0=max(at, row.t_0), current_heat=heat, tier=tier(heat, config))
+
+
+def recalled(row: HeatRow, at: Time, config: Config) -> HeatRow:
+    own, general = config.decay.of(row.type), config.reinforcement
+    amount = general.on_recall if own.reinforce_on_recall is None else own.reinforce_on_recall
+    stability = min(general.max_stability, row.stability * (own.stability_gain or general.stability_gain))
+    return replace(boosted(row, amount, at, config), stability=stability, recalls=row.recalls + 1)
+
+
+def conducts(row: HeatRow, at: Time, config: Config) -> bool:
+    """Whether a neighbour is warm enough to pass resonance on."""
+    heat = heat_at(row, at, config)
+    return heat >= config.resonance.thermal_gate and heat > config.decay.of(row.type).floor
+
+
+def tier(heat: float, config: Config) -> Tier:
+    if heat >= config.active_index.hot_threshold:
+        return "hot"
+    return "cold" if heat < config.active_index.cold_threshold else "warm"
+
+
+def _fading(row: HeatRow, elapsed: int, config: Config) -> float:
+    half_life = config.decay.of(row.type).half_life * DAY * row.stability
+    return float(2.0 ** (-max(0, elapsed) / half_life))

@@ -1,0 +1,81 @@
+"""A memory's history: its changes laid over each other by `at`, whichever order they arrived in."""
+
+from collections.abc import Hashable, Iterable, Sequence
+from operator import attrgetter
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from ..schemas.rows import SUPPLIED, MemoryRow
+from ..schemas.times import Time
+
+T = TypeVar("T", bound=Hashable)
+Window = tuple[Time | None, Time | None]
+
+NEVER: Window = (None, None)
+"""The window of something that was stated but never believed, such as a fact of a pending memory."""
+
+chronological = attrgetter("at", "seq")
+
+_OWN = ("at", "change", "given", "event_id", "seq")
+
+
+def replay(changes: Iterable[MemoryRow]) -> list[MemoryRow]:
+    """Turn changes into versions, oldest first. A stored version can stand for the change that made it.
+
+    A version has no text while only a `forget` or a successor has spoken of its id.
+    """
+    ordered = sorted(changes, key=chronological)
+    if len(ordered) == 1 and ordered[0].change == "remember":
+        return ordered
+    user = next((change.user for change in ordered if change.user), None)
+    embedded = {v.text: (v.model_version, v.vector) for v in ordered if v.model_version not in (None, SUPPLIED)}
+    first = ordered[0]
+    previous = MemoryRow(id=first.id, user=user, created_at=first.at, at=first.at, event_id="", seq=0)
+    standing, versions = previous.status, []
+    for change, following in zip(ordered, [*ordered[1:], None], strict=True):
+        fields: dict[str, Any] = {name: getattr(change, name) for name in (*change.given, *_OWN) if name != "facts"}
+        if change.change == "supersede":
+            standing = "superseded"
+        elif "status" in change.given:
+            standing, fields["superseded_by"] = change.status, None
+        forgotten = change.change == "forget" or (change.change == "supersede" and previous.status == "forgotten")
+        text = fields.get("text", previous.text)
+        if "vector" in change.given:
+            fields["model_version"] = SUPPLIED
+        elif text != previous.text:
+            fields["model_version"], fields["vector"] = embedded.get(text, (None, None))
+        fields |= {
+            "status": "forgotten" if forgotten else standing,
+            "created_at": previous.created_at if previous.text else change.at,
+            "until": following.at if following else None,
+        }
+        previous = replace(previous, **fields)
+        versions.append(previous)
+    return versions
+
+
+def believed(version: MemoryRow) -> bool:
+    return version.status in ("confirmed", "folded") and bool(version.text)
+
+
+def fact_sources(versions: Sequence[MemoryRow]) -> list[int | None]:
+    """For each version, the sequence number of the change that gave it its facts."""
+    source, sources = None, []
+    for version in versions:
+        source = version.seq if "facts" in version.given else source
+        sources.append(source)
+    return sources
+
+
+def belief_windows(versions: Sequence[MemoryRow], held: Sequence[Iterable[T]]) -> dict[T, list[Window]]:
+    """When each thing that the versions hold was believed. `held` has one collection per version."""
+    windows: dict[T, list[Window]] = {}
+    for version, things in zip(versions, held, strict=True):
+        counts = believed(version) and version.at != version.until
+        for thing in dict.fromkeys(things):
+            spells = windows.setdefault(thing, [])
+            if counts:
+                continues = spells and spells[-1][1] == version.at
+                spells.append((spells.pop()[0] if continues else version.at, version.until))
+    return {thing: spells or [NEVER] for thing, spells in windows.items()}

@@ -1,0 +1,53 @@
+"""Long-term memory for AI agents, as a stream pipeline.
+
+Names load on first use, so that a service which only produces events never imports LanceDB, Polars or Faust.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .client.brain import Brain as Brain
+    from .client.producer import Producer as Producer
+    from .recall.memories import Memory as Memory
+    from .recall.memories import Version as Version
+    from .recall.search import Hit as Hit
+    from .schemas.config import Config as Config
+    from .schemas.errors import Ambiguous as Ambiguous
+    from .schemas.errors import BrokerError as BrokerError
+    from .schemas.errors import EmberlineError as EmberlineError
+    from .schemas.errors import FormatError as FormatError
+    from .schemas.errors import ModelError as ModelError
+    from .schemas.errors import NotFound as NotFound
+    from .schemas.errors import Refused as Refused
+    from .schemas.errors import StoreError as StoreError
+    from .schemas.settings import KafkaSettings as KafkaSettings
+
+_HOMES = {
+    "Ambiguous": "schemas.errors",
+    "Brain": "client.brain",
+    "BrokerError": "schemas.errors",
+    "Config": "schemas.config",
+    "EmberlineError": "schemas.errors",
+    "FormatError": "schemas.errors",
+    "Hit": "recall.search",
+    "KafkaSettings": "schemas.settings",
+    "Memory": "recall.memories",
+    "ModelError": "schemas.errors",
+    "NotFound": "schemas.errors",
+    "Producer": "client.producer",
+    "Refused": "schemas.errors",
+    "StoreError": "schemas.errors",
+    "Version": "recall.memories",
+}
+
+if not TYPE_CHECKING:
+    __all__ = list(_HOMES)
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return __all__

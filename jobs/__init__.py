@@ -1,0 +1,1 @@
+"""Batch work: loading files, rebuilding, and keeping a brain in shape."""

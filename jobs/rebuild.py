@@ -1,0 +1,126 @@
+"""Makes every table anew from the journal, and from the rows that bulk loads left."""
+
+import shutil
+from collections.abc import Callable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from ..domain import chain
+from ..domain.embedding import Embedded
+from ..domain.filings import STATED, Filings
+from ..schemas import wire
+from ..schemas.config import Config
+from ..schemas.errors import FormatError, Refused, StoreError
+from ..schemas.events import Load, Remember
+from ..schemas.rows import JournalRow
+from ..schemas.state import Head, State
+from ..schemas.tables import ASSERTIONS, FILINGS, JOURNAL, MEMORIES, TABLES, VERSIONS
+from ..schemas.wire import Arrival
+from ..sinks import snapshots
+from ..sinks.filters import Column
+from ..sinks.store import BrainStore
+from ..sinks.tables import Tables
+from ..sinks.transaction import Transaction
+from ..streams.draft import Draft
+from ..streams.steps import Steps
+from .upkeep import catch_up, maintain
+
+BATCH = 10_000
+
+_DERIVED = [table for table in TABLES.values() if table is not JOURNAL]
+
+
+def rebuild(brain: BrainStore, advance: Callable[[int], None] = lambda _: None) -> int:
+    """Returns the number of events replayed. Writers wait; readers see the old tables until the one commit."""
+    brain.require()
+    with brain.transaction(roll_back=False) as transaction:
+        transaction.roll_back([JOURNAL])
+        old, state = brain.view(), transaction.checkpoint
+        verify_journal(old)
+        readable = _remove_unreadable(old, transaction)
+        if {ASSERTIONS.name, FILINGS.name} - readable and old.count(JOURNAL, Column("kind").equals("load")):
+            raise FormatError("the rows of `sec build` are damaged, and the journal has no copy: build a new brain")
+        transaction.clear(_DERIVED)
+        transaction.adopt(State(config=Config(embedding=state.config.embedding), space=state.space, head=state.head))
+        for entries in _journal(old):
+            for batch in _split_at_loads(entries):
+                _replay(transaction, batch, old, readable)
+            advance(len(entries))
+        transaction.commit()
+        snapshots.discard_all(brain)
+    brain.close()
+    maintain(brain)
+    catch_up(brain)
+    return state.head.seq
+
+
+def verify_journal(tables: Tables) -> None:
+    """Raises FormatError at the first entry that is missing or altered."""
+    head = Head()
+    for entries in _journal(tables):
+        head = chain.verify(head, entries)
+    if head != tables.checkpoint.head:
+        raise FormatError(f"the journal is damaged: it does not end at entry {tables.checkpoint.head.seq} as it should")
+
+
+def _journal(tables: Tables) -> Iterator[list[JournalRow]]:
+    for start in range(0, tables.checkpoint.head.seq, BATCH):
+        entries = tables.rows(JOURNAL, (Column("seq") > start) & (Column("seq") <= start + BATCH))
+        yield sorted(entries, key=lambda entry: entry.seq)
+
+
+def _split_at_loads(entries: Sequence[JournalRow]) -> Iterator[list[JournalRow]]:
+    """A load ends its batch, so that the rows of only one are in memory."""
+    batch = []
+    for entry in entries:
+        batch.append(entry)
+        if entry.kind == "load":
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _remove_unreadable(old: Tables, transaction: Transaction) -> set[str]:
+    """Returns the names of the tables that can be read."""
+    readable = set()
+    for table in _DERIVED:
+        try:
+            old.scan(table, columns=table.key)
+            readable.add(table.name)
+        except StoreError:
+            if table not in (ASSERTIONS, FILINGS) or not old.count(JOURNAL, Column("kind").equals("load")):
+                shutil.rmtree(transaction.folder / f"{table.name}.lance", ignore_errors=True)
+    return readable
+
+
+def _replay(transaction: Transaction, entries: Sequence[JournalRow], old: Tables, readable: set[str]) -> None:
+    batch = {entry.seq: wire.from_journal(entry.body, entry.event_id, entry.at) for entry in entries if entry.body}
+    loads = {a.event_id: _loaded(old, seq) for seq, a in batch.items() if isinstance(a.event, Load)}
+    draft = Draft(transaction)
+    steps = Steps(draft, list(batch.values()), _old_vectors(old, readable, list(batch.values())), loads)
+    for seq, arrival in batch.items():
+        try:
+            steps.apply(arrival, seq)
+        except Refused as refusal:
+            raise FormatError(f"journal entry {seq} cannot be replayed: {refusal}") from refusal
+    changes = steps.changes()
+    transaction.adopt(draft.state)
+    transaction.write(changes)
+
+
+def _loaded(old: Tables, seq: int) -> Filings:
+    marked = Column("seq").equals(seq)
+    headers = [replace(header, seq=0) for header in old.rows(FILINGS, marked)]
+    return Filings(headers, old.frame(ASSERTIONS, marked, STATED))
+
+
+def _old_vectors(old: Tables, readable: set[str], batch: Sequence[Arrival]) -> Embedded | None:
+    """Keeping the vectors spares running the model again."""
+    space = old.checkpoint.space
+    if space is None or space.model_version is None:
+        return None
+    ids = {arrival.event.memory_id for arrival in batch if isinstance(arrival.event, Remember)}
+    computed = Column("id").isin(ids) & Column("model_version").equals(space.model_version)
+    rows = [row for table in (MEMORIES, VERSIONS) if table.name in readable for row in old.rows(table, computed)]
+    return Embedded(space, {row.text: row.vector for row in rows if row.vector})

@@ -1,0 +1,1 @@
+"""SEC data: reading its files, and building or publishing what they hold."""

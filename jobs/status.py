@@ -1,0 +1,37 @@
+"""A brain at a glance."""
+
+from dataclasses import dataclass
+
+from ..schemas.tables import TABLES
+from ..sinks import snapshots
+from ..sinks.store import BrainStore
+from ..sinks.tables import Tables
+from .vectors import backlog
+
+
+@dataclass(frozen=True)
+class BrainStatus:
+    brain: str
+    path: str
+    format_version: int
+    model: str
+    events: int
+    vector_backlog: int
+    snapshots: int
+    rows: dict[str, int]
+
+
+def status(brain: BrainStore) -> BrainStatus:
+    def read(tables: Tables) -> BrainStatus:
+        return BrainStatus(
+            brain=brain.name,
+            path=str(brain.folder),
+            format_version=tables.checkpoint.format_version,
+            model=tables.checkpoint.config.embedding.model,
+            events=tables.checkpoint.head.seq,
+            vector_backlog=backlog(tables),
+            snapshots=len(snapshots.listed(brain)),
+            rows={name: tables.count(table) for name, table in TABLES.items()},
+        )
+
+    return brain.read(read)

@@ -1,0 +1,50 @@
+"""Vectors follow the commit, so a burst never waits for the model. This works off the backlog."""
+
+from msgspec.structs import replace
+
+from ..domain.embedding import embedder_for
+from ..schemas.config import NO_MODEL
+from ..schemas.tables import MEMORIES, VERSIONS
+from ..sinks.filters import Column
+from ..sinks.store import BrainStore
+from ..sinks.tables import Tables
+from ..streams.draft import Draft
+
+BATCH = 256
+
+_WAITING = Column("model_version").is_null() & Column("is_filing").equals(False) & Column("text").differs("")
+
+
+def backlog(tables: Tables) -> int:
+    if tables.checkpoint.config.embedding.model == NO_MODEL:
+        return 0
+    return sum(tables.count(table, _WAITING) for table in (MEMORIES, VERSIONS))
+
+
+def embed_some(brain: BrainStore) -> int:
+    """Give one batch its vectors, and return its size. The model runs outside the lock."""
+    waiting = brain.read(_waiting)
+    embedder = embedder_for(brain.state()) if waiting else None
+    if embedder is None:
+        return 0
+    embedded = embedder.embed_all(text for _, text in waiting)
+    with brain.transaction() as transaction:
+        draft = Draft(transaction)
+        draft.adopt_space(embedded.space)
+        for overlay in (draft.memories, draft.versions):
+            for row in overlay.load("id", (memory_id for memory_id, _ in waiting)):
+                if row.vector is None and row.text in embedded.vectors:  # it may have changed meanwhile
+                    overlay.put(
+                        replace(row, vector=embedded.vectors[row.text], model_version=embedded.space.model_version)
+                    )
+        transaction.adopt(draft.state)
+        transaction.write(draft.changes())
+        transaction.commit()
+    return len(waiting)
+
+
+def _waiting(tables: Tables) -> list[tuple[str, str]]:
+    if tables.checkpoint.config.embedding.model == NO_MODEL:
+        return []
+    scans = (tables.scan(table, _WAITING, ["id", "text"], limit=BATCH) for table in (MEMORIES, VERSIONS))
+    return [(row["id"], row["text"]) for scan in scans for row in scan.to_pylist()]

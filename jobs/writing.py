@@ -1,0 +1,31 @@
+"""A write by a caller who waits for it: vectors, commit and maintenance in one go."""
+
+from collections.abc import Sequence
+
+from ..domain.embedding import embedder_for
+from ..schemas.errors import Refused
+from ..schemas.events import Remember
+from ..schemas.wire import Arrival
+from ..sinks.store import BrainStore
+from ..streams.commit import commit
+from .upkeep import maintain
+
+BATCH = 5000
+
+
+def write(brain: BrainStore, events: Sequence[Arrival]) -> None:
+    """Raises Refused if the brain refuses some, once the others are stored."""
+    refused: dict[int, Refused] = {}
+    for start in range(0, len(events), BATCH):
+        batch = events[start : start + BATCH]
+        # Embedding first saves a second commit, and a model that cannot be had fails before anything is stored.
+        texts = [a.event.text for a in batch if isinstance(a.event, Remember) and a.event.text and not a.event.vector]
+        embedder = embedder_for(brain.state()) if texts else None
+        receipt = commit(brain, batch, embedder.embed_all(texts) if embedder else None)
+        refused |= {start + position: refusal for position, refusal in receipt.refused.items()}
+        maintain(brain)
+    if refused and len(events) == 1:
+        raise refused[0]
+    if refused:
+        reasons = "; ".join(f"item {position}: {refusal}" for position, refusal in list(refused.items())[:5])
+        raise Refused(f"{len(refused)} of {len(events)} items were refused, and the others stored. {reasons}")

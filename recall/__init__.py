@@ -1,0 +1,1 @@
+"""Reading a brain: memories, facts, graphs and search."""

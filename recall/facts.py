@@ -1,0 +1,65 @@
+"""The edges that touch an entity, at a point on both time axes."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+from ..schemas.tables import EDGES
+from ..schemas.times import Time, When, clock, time_argument, to_datetime
+from ..sinks.filters import Column, Filter, spans
+from ..sinks.tables import Tables
+from . import entities
+from .scope import of_user, text
+
+COLUMNS = [name for name in EDGES.schema.names if name not in ("memory_ids", "timeline")]
+_ORDER = ["subject", "predicate", "object", "valid_from", "period_start", "unit", "literal", "edge_id"]
+
+
+@dataclass(frozen=True)
+class Moment:
+    """What was true at `valid`, as believed at `known`."""
+
+    valid: Time
+    known: Time
+
+    @classmethod
+    def of(cls, as_of: When | None = None, known_at: When | None = None) -> "Moment":
+        valid = time_argument("as_of", as_of, end_of_day=True)
+        known = time_argument("known_at", known_at, end_of_day=True)
+        valid = clock() if valid is None else valid
+        return cls(valid, valid if known is None else known)
+
+    @property
+    def filter(self) -> Filter:
+        return spans("valid_from", "valid_to", self.valid) & spans("known_from", "known_to", self.known)
+
+
+def facts(
+    tables: Tables, entity: str, predicate: str | None, object: str | None, user: str | None, moment: Moment
+) -> pl.DataFrame:
+    entity_id = entities.find(tables, text("entity", entity)).id
+    where = (Column("subject_id").equals(entity_id) | Column("object_id").equals(entity_id)) & of_user(user)
+    if predicate is not None:
+        where &= Column("predicate").equals(text("predicate", predicate))
+    if object is not None:
+        where &= _having_object(tables, text("object", object), where)
+    edges = tables.frame(EDGES, where & moment.filter, COLUMNS)
+    # Whatever closes these rows had not happened yet.
+    hidden = pl.when(pl.col("known_to") <= to_datetime(moment.known)).then("known_to")
+    return edges.with_columns(known_to=hidden).sort(_ORDER)
+
+
+def _having_object(tables: Tables, name: str, where: Filter) -> Filter:
+    """`Assets` may be both a us-gaap and an IFRS concept; it is ambiguous only if these edges have both."""
+    literal = Column("literal").equals(name)
+    groups = entities.candidates(tables, name)
+    ids = {entity.id for group in groups for entity in group}
+    if len(ids) > 1:
+        ids = set(tables.frame(EDGES, where & Column("object_id").isin(ids), ["object_id"])["object_id"])
+    for group in groups:
+        found = [entity for entity in group if entity.id in ids]
+        if len(found) > 1:
+            raise entities.ambiguous(name, found)
+        if found:
+            return literal | Column("object_id").equals(found[0].id)
+    return literal

@@ -1,0 +1,106 @@
+"""Memories as callers see them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+import msgspec
+import polars as pl
+
+from ..domain.heat import heat_at
+from ..domain.versions import chronological
+from ..schemas.errors import NotFound
+from ..schemas.events import MemoryType, Status
+from ..schemas.rows import Change, MemoryRow
+from ..schemas.tables import HEAT, MEMORIES, VERSIONS
+from ..schemas.times import Time, to_datetime
+from ..sinks.filters import Column
+from ..sinks.tables import Tables
+from .scope import Scope, text
+
+READ = [name for name in MEMORIES.schema.names if name != "vector"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Version:
+    """A memory as the event `event_id` left it at `at`."""
+
+    id: str
+    text: str
+    type: MemoryType
+    user: str | None
+    status: Status
+    tags: list[str]
+    author: str | None
+    source: str | None
+    chat: str | None
+    pinned: bool
+    metadata: dict[str, Any]
+    entity_ids: list[str]
+    superseded_by: str | None
+    created_at: datetime
+    at: datetime
+    event_id: str
+    change: Change
+
+
+@dataclass(frozen=True, kw_only=True)
+class Memory(Version):
+    """A memory with its heat at the time asked about."""
+
+    heat: float
+    stability: float
+    recalls: int
+
+
+def get(tables: Tables, memory_id: str, now: Time) -> Memory:
+    rows = tables.rows(MEMORIES, Column("id").equals(text("id", memory_id)), READ)
+    if not rows:
+        raise _no_such(memory_id)
+    return Memory(**described(tables, rows, now)[0])
+
+
+def history(tables: Tables, memory_id: str) -> list[Version]:
+    where = Column("id").equals(text("id", memory_id)) & Column("text").differs("")
+    rows = [row for table in (VERSIONS, MEMORIES) for row in tables.rows(table, where, READ)]
+    if not rows:
+        raise _no_such(memory_id)
+    return [Version(**_fields(row)) for row in sorted(rows, key=chronological)]
+
+
+def listing(tables: Tables, scope: Scope, now: Time, limit: int | None) -> list[Memory]:
+    """Latest change first."""
+    rows: list[MemoryRow] = []
+    for table, where in scope.sources():
+        if limit is not None:
+            latest = tables.frame(table, where, ["id", "at", "seq"]).top_k(limit, by=[pl.col("at"), "seq", "id"])
+            where &= Column("id").isin(latest["id"])
+        rows += tables.rows(table, where, READ)
+    rows.sort(key=lambda row: (*chronological(row), row.id), reverse=True)
+    return [Memory(**fields) for fields in described(tables, rows[:limit], now)]
+
+
+def described(tables: Tables, rows: Sequence[MemoryRow], now: Time) -> list[dict[str, Any]]:
+    """The fields of a Memory for each row."""
+    heats = {heat.memory_id: heat for heat in tables.rows(HEAT, Column("memory_id").isin(row.id for row in rows))}
+    config = tables.checkpoint.config
+    return [
+        _fields(row) | {"heat": heat_at(heat, now, config), "stability": heat.stability, "recalls": heat.recalls}
+        for row in rows
+        for heat in [heats[row.id]]
+    ]
+
+
+def _fields(row: MemoryRow) -> dict[str, Any]:
+    return {name: getattr(row, name) for name in Version.__dataclass_fields__} | {
+        "tags": list(row.tags),
+        "entity_ids": list(row.entity_ids),
+        "metadata": msgspec.json.decode(row.metadata) if row.metadata else {},
+        "created_at": to_datetime(row.created_at),
+        "at": to_datetime(row.at),
+    }
+
+
+def _no_such(memory_id: str) -> NotFound:
+    return NotFound(f"there is no memory with the id {memory_id!r}")

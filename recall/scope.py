@@ -1,0 +1,81 @@
+"""Which memories a call may see. Filters apply before any ranking."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, get_args
+
+from ..schemas.errors import Refused
+from ..schemas.events import MemoryType, Status
+from ..schemas.rows import MemoryRow
+from ..schemas.tables import MEMORIES, VERSIONS, Table
+from ..schemas.times import Time, When, time_argument
+from ..sinks.filters import ALL, Column, Filter, spans
+
+Names = str | Iterable[str]
+"""One, or several."""
+
+
+@dataclass(frozen=True)
+class Scope:
+    where: Filter
+    as_of: Time | None
+
+    @classmethod
+    def of(
+        cls,
+        *,
+        user: str | None = None,
+        type: Names | None = None,
+        tags: Names | None = None,
+        status: Names | None = "confirmed",
+        as_of: When | None = None,
+    ) -> "Scope":
+        """A memory must have one of the types, one of the statuses, and all of the tags."""
+        where = of_user(user) & Column("tags").has_all(texts("tags", tags))
+        for name, given, allowed in (("type", type, MemoryType), ("status", status, Status)):
+            if given is not None:
+                where &= Column(name).isin(_choices(name, given, allowed))
+        return cls(where, time_argument("as_of", as_of, end_of_day=True))
+
+    def sources(self) -> list[tuple[Table[MemoryRow], Filter]]:
+        """Where the memories are, as they stood at `as_of`. No memory is in both places."""
+        if self.as_of is None:
+            return [(MEMORIES, self.where)]
+        then = self.where & spans("at", "until", self.as_of)
+        return [(MEMORIES, then), (VERSIONS, then & Column("text").differs(""))]
+
+
+def of_user(user: str | None) -> Filter:
+    return ALL if user is None else Column("user").equals(text("user", user))
+
+
+def text(name: str, value: object) -> str:
+    """Check a caller's argument."""
+    if not isinstance(value, str):
+        raise Refused(f"`{name}` must be text, not {type(value).__name__}")
+    try:
+        value.encode()
+    except UnicodeEncodeError:
+        raise Refused(f"`{name}` is not valid Unicode") from None
+    return value
+
+
+def texts(name: str, values: Names | None) -> list[str]:
+    if values is None:
+        return []
+    several = isinstance(values, Iterable) and not isinstance(values, str)
+    return [text(name, value) for value in (values if several else [values])]
+
+
+def count(name: str, value: object) -> int:
+    if not isinstance(value, int) or isinstance(value, bool) or not 0 <= value < 2**31:
+        raise Refused(f"`{name}` must be a whole number, 0 or more; got {value!r:.40}")
+    return value
+
+
+def _choices(name: str, given: Names, allowed: Any) -> list[str]:
+    values = texts(name, given)
+    for value in values:
+        if value not in get_args(allowed):
+            raise Refused(f"there is no {name} {value!r:.60}; use one of {', '.join(get_args(allowed))}")
+    return values

@@ -1,0 +1,1 @@
+"""The shapes that everything else agrees on: events, tables, config, settings and errors."""

@@ -1,0 +1,33 @@
+"""Every error that a caller can cause, sorted by the caller's next move."""
+
+
+class EmberlineError(Exception):
+    """The root of our errors. The message is one line that names the cause."""
+
+
+class Refused(EmberlineError):
+    """The input is wrong, and none of it was applied. Change it before trying again."""
+
+
+class NotFound(Refused):
+    """No brain, memory, entity or table goes by that name."""
+
+
+class Ambiguous(Refused):
+    """A name fits several entities. The message lists their ids; use one of those."""
+
+
+class StoreError(EmberlineError):
+    """The store could not be read or written. The same call may succeed later."""
+
+
+class BrokerError(EmberlineError):
+    """Kafka could not be reached or did not take a record. Resending the same event is safe."""
+
+
+class FormatError(EmberlineError):
+    """The brain is damaged or was written by a newer Emberline. Trying again will not help."""
+
+
+class ModelError(EmberlineError):
+    """The embedding model cannot be loaded, or is not the one that the brain's vectors came from."""

@@ -1,0 +1,229 @@
+"""The events: one model each, which also gives its JSON Schema.
+
+`null` means the same as leaving a field out. Checks that need no brain happen here, on decoding.
+"""
+
+import math
+import re
+from datetime import date
+from hashlib import blake2b
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from .errors import Refused
+from .times import Time, parse_time
+
+MAX_TEXT_BYTES = 100_000
+MAX_EVENT_BYTES = 900_000
+MAX_METADATA_DEPTH = 16
+MAX_CIK = 9_999_999_999
+BRAIN_NAME = "[a-z0-9][a-z0-9_-]{0,62}"
+
+_is_brain_name = re.compile(BRAIN_NAME).fullmatch
+
+MemoryType = Literal["episodic", "semantic", "insight", "preference", "procedural", "fact"]
+Status = Literal["confirmed", "pending", "superseded", "folded", "forgotten"]
+EntityType = Literal["person", "org", "product", "location", "concept", "event", "document"]
+
+Id = Annotated[str, Meta(min_length=1, max_length=512)]
+Name = Annotated[str, Meta(pattern=r"\S", max_length=1024)]
+Label = Annotated[str, Meta(max_length=4096)]
+Predicate = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$(?!\n)", max_length=128)]
+Weight = Annotated[float, Meta(ge=0, le=1)]
+Cik = Annotated[int, Meta(ge=1, le=MAX_CIK)]
+Accession = Annotated[str, Meta(pattern=r"^[0-9]{10}-[0-9]{2}-[0-9]{6}$", max_length=20)]
+
+
+def check_brain_name(name: object) -> str:
+    if not isinstance(name, str) or not _is_brain_name(name):
+        raise Refused(f"the brain name {name!r:.80} does not match {BRAIN_NAME}")
+    return name
+
+
+def filing_time(filed: date) -> Time:
+    """Many filings come after the market's close, so one counts as known only at the end of its day."""
+    return parse_time(filed, end_of_day=True)
+
+
+def digest_id(text: str | bytes) -> str:
+    """A short id that depends on `text` alone."""
+    return blake2b(text.encode() if isinstance(text, str) else text, digest_size=12).hexdigest()
+
+
+class Model(msgspec.Struct, kw_only=True, forbid_unknown_fields=True, omit_defaults=True):
+    """A part of an event."""
+
+
+class Keys(Model):
+    """Authoritative keys. Two entities with different values of one key are never the same."""
+
+    cik: Cik | Annotated[str, Meta(pattern=r"^(?!0+$)[0-9]{1,10}$")] | None = None
+    email: Name | None = None
+    handle: Name | None = None
+
+
+class Entity(Model):
+    """Declares a person, organisation or other thing that a memory is about."""
+
+    name: Name
+    type: EntityType | None = None
+    aliases: list[Name] | None = None
+    keys: Keys | None = None
+
+
+class Fact(Model):
+    """One assertion. Its object is an entity (`object`), text (`literal`) or a number (`value`)."""
+
+    subject: Name | Entity
+    predicate: Predicate
+    object: Name | Entity | int | float | bool | None = None
+    literal: Label | int | float | bool | None = None
+    value: float | None = None
+    unit: Name | None = None
+    weight: Weight | None = None
+    valid_from: Time | None = None
+    valid_to: Time | None = None
+
+    def __post_init__(self) -> None:
+        if self.object is not None and self.literal is not None:
+            raise ValueError("a fact has an `object` or a `literal`, not both")
+        if self.object is None and self.literal is None and self.value is None:
+            raise ValueError("a fact needs an `object`, a `literal` or a `value`")
+        if isinstance(self.object, int | float):
+            self.object, self.literal = None, self.object
+        if isinstance(self.literal, int | float):
+            if self.value is None and not isinstance(self.literal, bool):
+                self.value = float(self.literal)
+            self.literal = msgspec.json.encode(self.literal).decode()
+
+
+class Event(Model, tag_field="kind", kw_only=True):
+    """What every event has. Once it has arrived, all four fields are filled in."""
+
+    v: Literal[1] | None = None
+    brain: Annotated[str, Meta(extra_json_schema={"pattern": f"^{BRAIN_NAME}$"})]
+    event_id: Id | None = None
+    at: Time | None = None
+
+    @property
+    def kind(self) -> str:
+        return str(self.__struct_config__.tag)
+
+
+class Remember(Event, tag="remember", kw_only=True):
+    """Stores a memory. With an id that exists it is an update: given fields replace, omitted ones stay."""
+
+    id: Id | None = None
+    text: str | None = None
+    type: MemoryType | None = None
+    user: Id | None = None
+    author: Label | None = None
+    source: Label | None = None
+    chat: Label | None = None
+    tags: list[Name] | None = None
+    pinned: bool | None = None
+    status: Literal["confirmed", "pending"] | None = None
+    supersedes: Id | list[Id] | None = None
+    metadata: dict[str, Any] | None = None
+    entities: list[Name | Entity] | None = None
+    facts: list[Fact] | None = None
+    vector: Annotated[list[float], Meta(min_length=1, max_length=8192)] | None = None
+
+    def __post_init__(self) -> None:
+        if self.text is None:
+            if self.id is None:
+                raise ValueError("a new memory needs `text`")
+        elif not self.text.strip():
+            raise ValueError("`text` is empty")
+        elif len(self.text.encode()) > MAX_TEXT_BYTES:
+            raise ValueError(f"`text` is over the limit of {MAX_TEXT_BYTES // 1000} kB")
+        if self.metadata and _deeper_than(self.metadata, MAX_METADATA_DEPTH):
+            raise ValueError(f"`metadata` is nested more than {MAX_METADATA_DEPTH} levels deep")
+        if self.vector and not 1e-15 < math.hypot(*self.vector) < 1e15:
+            raise ValueError("`vector` is zero, or too large for 32-bit floats")
+
+    @property
+    def memory_id(self) -> str:
+        return self.id or digest_id(self.event_id or "")
+
+
+class Recall(Event, tag="recall", kw_only=True):
+    """Says that memories were used. They are reinforced and their neighbours are warmed."""
+
+    ids: list[Id]
+    edges: list[Annotated[str, Meta(min_length=1, max_length=4096)]] | None = None
+
+
+class Link(Event, tag="link", kw_only=True):
+    """Makes two memories neighbours. A later link between them replaces the weight; 0 unlinks them."""
+
+    a: Id
+    b: Id
+    weight: Weight | None = None
+
+    def __post_init__(self) -> None:
+        if self.a == self.b:
+            raise ValueError(f"the memory {self.a!r} cannot be linked to itself")
+
+
+class Forget(Event, tag="forget", kw_only=True):
+    """Takes a memory out of search and the graph from `at` on. Its history stays."""
+
+    id: Id
+
+
+class Configure(Event, tag="configure", kw_only=True):
+    """Changes the parameters that it names."""
+
+    changes: dict[str, Any]
+
+    def __post_init__(self) -> None:
+        if _deeper_than(self.changes, MAX_METADATA_DEPTH):
+            raise ValueError(f"`changes` is nested more than {MAX_METADATA_DEPTH} levels deep")
+
+
+class Reported(Model, kw_only=True):
+    """One number in a filing. An instant, such as a balance, has no `start`."""
+
+    concept: Annotated[str, Meta(pattern=r"^[^:\s]+:\S+$", max_length=1024)]
+    unit: Name
+    start: date | None = None
+    end: date
+    value: float
+
+
+class Filing(Event, tag="filing", kw_only=True):
+    """What one company reported in one SEC filing. A large filing comes in parts, which add up."""
+
+    accession: Accession
+    cik: Cik
+    company: Name | None = None
+    form: Name | None = None
+    filed: date
+    part: Annotated[int, Meta(ge=1)] | None = None
+    parts: Annotated[int, Meta(ge=1)] | None = None
+    facts: list[Reported]
+
+    @property
+    def known_from(self) -> Time:
+        return filing_time(self.filed)
+
+
+class Load(Event, tag="load", kw_only=True):
+    """Marks a bulk SEC load in the journal; the loaded rows carry its sequence number. Nobody can send one."""
+
+    filings: int
+    facts: int
+
+
+Sendable = Remember | Recall | Link | Forget | Configure | Filing
+Journaled = Sendable | Load
+
+
+def _deeper_than(value: object, levels: int) -> bool:
+    if not isinstance(value, dict | list):
+        return False
+    children = value.values() if isinstance(value, dict) else value
+    return levels == 0 or any(_deeper_than(child, levels - 1) for child in children)

@@ -1,0 +1,184 @@
+"""A row type per table. Its annotations give the table's Arrow schema; docs/tables.md explains each column."""
+
+from datetime import date
+from typing import Literal, NewType
+
+import msgspec
+
+from .events import EntityType, MemoryType, Status
+from .times import Time
+
+Vector = NewType("Vector", bytes)
+"""Little-endian 32-bit floats."""
+
+Change = Literal["remember", "forget", "supersede", "filing"]
+Tier = Literal["hot", "warm", "cold"]
+
+SUPPLIED = "supplied"
+"""The `model_version` of a vector that the caller passed."""
+
+
+class Row(msgspec.Struct, frozen=True, kw_only=True, gc=False):
+    """One row of a table."""
+
+
+class JournalRow(Row, frozen=True, kw_only=True):
+    seq: int
+    event_id: str
+    kind: str
+    at: Time
+    body: str | None
+    salt: str | None
+    digest: str
+    hash: str
+
+
+class MemoryRow(Row, frozen=True, kw_only=True):
+    """A memory as one change left it. `given` names the fields that the change set; the rest are inherited."""
+
+    id: str
+    text: str = ""
+    type: MemoryType = "semantic"
+    user: str | None = None
+    status: Status = "confirmed"
+    author: str | None = None
+    source: str | None = None
+    chat: str | None = None
+    tags: tuple[str, ...] = ()
+    pinned: bool = False
+    metadata: str | None = None
+    entity_ids: tuple[str, ...] = ()
+    supersedes: tuple[str, ...] = ()
+    superseded_by: str | None = None
+    is_filing: bool = False
+    created_at: Time
+    at: Time
+    until: Time | None = None
+    outdated_at: Time | None = None
+    outdated: tuple[Time, ...] = ()
+    change: Change = "remember"
+    given: tuple[str, ...] = ()
+    event_id: str
+    seq: int
+    model_version: str | None = None
+    vector: Vector | None = None
+
+
+class HeatRow(Row, frozen=True, kw_only=True):
+    memory_id: str
+    user: str | None
+    type: MemoryType
+    status: Status
+    pinned: bool
+    heat_0: float = 1.0
+    t_0: Time
+    stability: float = 1.0
+    recalls: int = 0
+    current_heat: float = 1.0
+    tier: Tier = "hot"
+
+
+class EntityRow(Row, frozen=True, kw_only=True):
+    id: str
+    name: str
+    type: EntityType = "concept"
+    typed: bool = False
+    aliases: tuple[str, ...] = ()
+    cik: int | None = None
+    email: str | None = None
+    handle: str | None = None
+    xbrl: str | None = None
+
+
+class NameRow(Row, frozen=True, kw_only=True):
+    name: str
+    kind: Literal["name", "id", "tag"]
+    entity_id: str
+
+
+class MentionRow(Row, frozen=True, kw_only=True):
+    memory_id: str
+    entity_id: str
+    user: str | None
+    known_from: Time | None
+    known_to: Time | None
+    circle: str | None
+
+
+class LinkRow(Row, frozen=True, kw_only=True):
+    a: str
+    b: str
+    weight: float
+    known_from: Time
+    known_to: Time | None = None
+    event_id: str
+    seq: int
+
+
+class AssertionRow(Row, frozen=True, kw_only=True):
+    memory_id: str
+    subject_id: str
+    predicate: str
+    object_id: str | None = None
+    literal: str | None = None
+    value: float | None = None
+    unit: str | None = None
+    period_start: Time | None = None
+    valid_from: Time
+    valid_to: Time | None = None
+    known_from: Time | None = None
+    known_to: Time | None = None
+    weight: float = 1.0
+    user: str | None = None
+    at: Time
+    event_id: str
+    seq: int
+    position: int
+    timeline: str | None = None
+    outdated: tuple[Time, ...] = ()
+
+
+class EdgeRow(Row, frozen=True, kw_only=True):
+    subject: str
+    predicate: str
+    object: str | None
+    subject_id: str
+    object_id: str | None
+    literal: str | None
+    value: float | None
+    unit: str | None
+    period_start: Time | None = None
+    valid_from: Time
+    valid_to: Time | None
+    known_from: Time
+    known_to: Time | None
+    weight: float
+    user: str | None
+    memory_id: str
+    edge_id: str
+    memory_ids: tuple[str, ...]
+    timeline: str | None
+
+
+class ResonanceRow(Row, frozen=True, kw_only=True):
+    event_id: str
+    memory_id: str
+    hop: int
+    gain: float
+    heat: float
+    at: Time
+
+
+class EarlyRecallRow(Row, frozen=True, kw_only=True):
+    memory_id: str
+    at: Time
+    seq: int
+
+
+class FilingRow(Row, frozen=True, kw_only=True):
+    accession: str
+    cik: int
+    company: str | None
+    form: str | None
+    filed: date
+    seq: int = 0

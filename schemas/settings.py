@@ -1,0 +1,134 @@
+"""Where things are and how to reach them. Each setting comes from an argument, else the environment."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import msgspec
+from msgspec import Meta
+
+from .config import DEFAULT_MODEL, NO_MODEL
+from .errors import Refused
+from .events import check_brain_name
+
+OFF = "none"
+
+
+def _environment(name: str) -> str | None:
+    return os.environ.get(f"EMBERLINE_{name.upper()}") or None
+
+
+def store_folder(given: str | os.PathLike[str] | None = None) -> Path:
+    return Path(given or _environment("store") or "brains").expanduser().absolute()
+
+
+def brain_name(given: str | None = None) -> str:
+    return check_brain_name((_environment("brain") or "default") if given is None else given)
+
+
+def embedding_model(given: str | None = None) -> str:
+    """The model for a new brain. A folder becomes absolute, so that the brain opens from anywhere."""
+    model = given or _environment("embedding_model") or DEFAULT_MODEL
+    if model.lower() == NO_MODEL:
+        return NO_MODEL
+    folder = Path(model).expanduser()
+    return str(folder.resolve()) if folder.is_dir() else model
+
+
+class Topics(msgspec.Struct, frozen=True):
+    """The topics in use; one that is turned off is None."""
+
+    writes: str
+    recalls: str
+    filings: str | None
+    resonance: str | None
+    dead_letters: str | None
+
+    @property
+    def inputs(self) -> list[str]:
+        return [topic for topic in (self.writes, self.recalls, self.filings) if topic]
+
+    @property
+    def outputs(self) -> list[str]:
+        return [topic for topic in (self.resonance, self.dead_letters) if topic]
+
+    def carrying(self, kind: str) -> str:
+        return {"recall": self.recalls, "filing": self.filings}.get(kind) or self.writes
+
+
+TopicName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]+$", max_length=230)]
+
+
+class KafkaSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """How to reach Kafka. Each field's variable is its name in capitals after `EMBERLINE_`."""
+
+    brokers: str
+    group: str = "emberline"
+    topic_prefix: TopicName = "emberline"
+    topic_writes: TopicName | None = None
+    topic_recalls: TopicName | None = None
+    topic_filings: TopicName | None = None
+    topic_resonance: TopicName | None = None
+    topic_dead_letters: TopicName | None = None
+    partitions: Annotated[int, Meta(ge=1)] = 6
+    replication_factor: Annotated[int, Meta(ge=1)] | None = None
+    timeout_seconds: Annotated[float, Meta(ge=1)] = 30
+    session_seconds: Annotated[float, Meta(ge=6)] = 30
+    security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
+    sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
+    sasl_username: str | None = None
+    sasl_password: str | None = None
+    ssl_cafile: str | None = None
+    ssl_certfile: str | None = None
+    ssl_keyfile: str | None = None
+    ssl_password: str | None = None
+
+    @classmethod
+    def load(cls, **given: Any) -> Self:
+        values = {name: value for name in cls.__struct_fields__ if (value := _environment(name))}
+        values |= {name: value for name, value in given.items() if value is not None}
+        if not values.get("brokers"):
+            raise Refused("no Kafka brokers were given: pass them, or set EMBERLINE_BROKERS to host:port")
+        try:
+            return msgspec.convert(values, cls, strict=False)
+        except msgspec.ValidationError as error:
+            raise Refused(f"Kafka settings: {error}") from None
+
+    def __post_init__(self) -> None:
+        # Credentials that the protocol would ignore mean that someone expects protection and would not get it.
+        if self.uses_sasl != bool(self.sasl_username or self.sasl_password):
+            raise Refused("SASL needs security_protocol SASL_SSL or SASL_PLAINTEXT, sasl_username and sasl_password")
+        if not self.uses_tls and (self.ssl_cafile or self.ssl_certfile):
+            raise Refused("TLS files are set, but security_protocol is not SSL or SASL_SSL")
+        if OFF in (self.topic_writes, self.topic_recalls):
+            raise Refused("the topics for writes and recalls cannot be turned off")
+        if both := set(self.topics.inputs) & set(self.topics.outputs):
+            raise Refused(f"the topic {both.pop()} cannot be both an input and an output")
+
+    def __repr__(self) -> str:
+        return f"KafkaSettings(brokers={self.brokers!r}, ...)"  # the rest holds passwords
+
+    @property
+    def servers(self) -> list[str]:
+        return [server.strip().removeprefix("kafka://") for server in self.brokers.split(",") if server.strip()]
+
+    @property
+    def uses_sasl(self) -> bool:
+        return self.security_protocol.startswith("SASL")
+
+    @property
+    def uses_tls(self) -> bool:
+        return self.security_protocol.endswith("SSL")
+
+    @property
+    def topics(self) -> Topics:
+        def optional(given: str | None, suffix: str) -> str | None:
+            return None if given == OFF else given or f"{self.topic_prefix}.{suffix}"
+
+        return Topics(
+            writes=self.topic_writes or f"{self.topic_prefix}.writes",
+            recalls=self.topic_recalls or f"{self.topic_prefix}.recalls",
+            filings=optional(self.topic_filings, "filings"),
+            resonance=optional(self.topic_resonance, "resonance"),
+            dead_letters=optional(self.topic_dead_letters, "dead-letters"),
+        )

@@ -1,0 +1,60 @@
+"""Times are whole microseconds since 1970 in UTC. They become datetimes only at the surface."""
+
+import re
+import time
+from datetime import UTC, date, datetime, timedelta
+
+from .errors import Refused
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+_BARE_DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
+
+When = str | date | datetime
+
+
+class Time(int):
+    """An instant. Its own type, so that JSON writes it as ISO 8601 and Arrow as a timestamp."""
+
+    __slots__ = ()
+
+
+def clock() -> Time:
+    return Time(time.time_ns() // 1000)
+
+
+def parse_time(value: object, *, end_of_day: bool = False) -> Time:
+    """A time with no offset is UTC. A bare date is its first microsecond, or with `end_of_day` its last."""
+    try:
+        moment = _from_iso(value.strip()) if isinstance(value, str) else value
+        if isinstance(moment, datetime):
+            aware = moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+            return Time((aware - _EPOCH) // _MICROSECOND)
+        if isinstance(moment, date):
+            return Time((moment - _EPOCH.date()).days * DAY + (DAY - 1 if end_of_day else 0))
+    except (ValueError, OverflowError):
+        pass
+    raise ValueError(f"{value!r:.60} is not an ISO 8601 date or time, such as 2024-03-01 or 2024-03-01T09:00:00Z")
+
+
+def time_argument(name: str, value: When | None, *, end_of_day: bool = False) -> Time | None:
+    """Parse a caller's optional argument, refusing it by name."""
+    try:
+        return None if value is None else parse_time(value, end_of_day=end_of_day)
+    except ValueError as error:
+        raise Refused(f"{name}: {error}") from None
+
+
+def to_datetime(at: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=at)
+
+
+def to_iso(at: int) -> str:
+    return to_datetime(at).isoformat().replace("+00:00", "Z")
+
+
+def _from_iso(text: str) -> date:
+    return date.fromisoformat(text) if _BARE_DATE.fullmatch(text) else datetime.fromisoformat(text.upper())

@@ -1,0 +1,134 @@
+"""Events as JSON. Kafka records, lines of a file and Python calls all pass through `decode`."""
+
+import codecs
+import secrets
+import threading
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import msgspec
+
+from .errors import Refused
+from .events import MAX_EVENT_BYTES, Filing, Journaled, Remember, Sendable, check_brain_name
+from .times import DAY, Time, clock, parse_time, to_iso
+
+
+class Arrival(msgspec.Struct):
+    """An event with its defaults filled in."""
+
+    event: Journaled
+    event_id: str
+    at: Time
+    body: str
+    dated: bool
+    """Whether the sender gave `at`. If not, a second copy has a later one and is still the same event."""
+
+    def repeats(self, body: str, at: Time) -> bool:
+        """Whether this is the event that was journaled with `body` and `at`."""
+        return body == (self.body if self.dated else encode(msgspec.structs.replace(self.event, at=at)).decode())
+
+
+def _to_json(value: Any) -> Any:
+    if isinstance(value, Time):
+        return to_iso(value)
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # NumPy arrays and scalars
+        return value.tolist()
+    if hasattr(value, "to_pydatetime"):  # pandas timestamps
+        return value.to_pydatetime()
+    raise TypeError(f"a value of type {type(value).__name__} cannot be written as JSON")
+
+
+def _from_json(_: type, value: object) -> Time:
+    return parse_time(value)
+
+
+_encoder = msgspec.json.Encoder(enc_hook=_to_json, order="deterministic")
+_sendable = msgspec.json.Decoder(Sendable, dec_hook=_from_json)
+_journaled = msgspec.json.Decoder(Journaled, dec_hook=_from_json)
+
+
+def encode(value: object) -> bytes:
+    try:
+        return _encoder.encode(value)
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise Refused(f"not a valid event: {error}") from None
+
+
+def check_size(data: bytes) -> None:
+    if len(data) > MAX_EVENT_BYTES:
+        raise Refused(f"the event is over the limit of {MAX_EVENT_BYTES // 1000} kB")
+
+
+def decode(data: bytes) -> Sendable:
+    check_size(data)
+    try:
+        event: Sendable = _sendable.decode(data.removeprefix(codecs.BOM_UTF8))
+    except msgspec.ValidationError as error:
+        raise Refused(f"not a valid event: {_explained(error)}") from None
+    except RecursionError:
+        raise Refused("not a valid event: it is nested too deeply") from None
+    except (ValueError, OverflowError) as error:
+        raise Refused(f"not a valid event: {error}") from None
+    check_brain_name(event.brain)
+    return event
+
+
+def arrive(event: Journaled, event_id: str, received: Time) -> Arrival:
+    """Fill in the event's defaults, in place. A transport passes ones that are the same on redelivery."""
+    dated = event.at is not None
+    if isinstance(event, Filing):
+        received = event.known_from
+    at = received if event.at is None else event.at
+    if at > clock() + DAY:
+        raise Refused(f"`at` is more than a day ahead: {to_iso(at)}")
+    event.v, event.event_id, event.at = 1, event.event_id or event_id, at
+    if isinstance(event, Remember):
+        event.id = event.memory_id
+    return Arrival(event, event.event_id, at, encode(event).decode(), dated)
+
+
+def from_journal(body: str, event_id: str, at: Time) -> Arrival:
+    return Arrival(_journaled.decode(body), event_id, at, body, dated=True)
+
+
+_last_stamp = 0
+_stamp_lock = threading.Lock()
+
+
+def originate(event: Journaled, event_id: str | None = None) -> Arrival:
+    """Stamp an event made in this process. Stamps only rise, so of two calls the second is the later."""
+    global _last_stamp
+    with _stamp_lock:
+        now = _last_stamp = max(clock(), _last_stamp + 1)
+    return arrive(event, event_id or f"{now:014x}{secrets.token_hex(8)}", Time(now))
+
+
+def from_fields(fields: object, brain: str) -> Sendable:
+    """An event from Python data. `kind` defaults to `remember`, and `brain` to the one given."""
+    if not isinstance(fields, Mapping):
+        raise Refused(f"not a valid event: expected an object, got {type(fields).__name__}")
+    given = {name: value for name, value in fields.items() if value is not None}
+    return decode(encode({"kind": "remember", "brain": brain} | given))
+
+
+def json_schemas() -> dict[str, dict[str, Any]]:
+    """The JSON Schema of each kind of event that can be sent."""
+    time = {"type": "string", "description": "An ISO 8601 date or time; UTC unless it has an offset."}
+    return {
+        model.__struct_config__.tag: {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+        | msgspec.json.schema(model, schema_hook=lambda _: dict(time))
+        for model in get_args(Sendable)
+    }
+
+
+def _explained(error: msgspec.ValidationError) -> str:
+    """Put msgspec's message in the sender's terms where it would quote a pattern."""
+    message = str(error)
+    reason, _, place = message.rpartition(" - at ")
+    if "matching regex" in reason and place.endswith(".predicate`"):
+        return f"a predicate is snake_case, such as works_at - at {place}"
+    if reason.endswith(r"matching regex '\\S'"):
+        return f"the name is empty - at {place}"
+    return message[:500]

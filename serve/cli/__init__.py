@@ -1,0 +1,59 @@
+"""The `emberline` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from ...schemas.errors import EmberlineError
+from . import admin, memories, sec
+from .output import complain
+
+app = typer.Typer(
+    help="Long-term memory for AI agents.",
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.add_typer(memories.app)
+app.add_typer(admin.app)
+app.add_typer(sec.app, name="sec")
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"emberline {version('emberline')}")
+        raise typer.Exit
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    store: Annotated[str | None, typer.Option(help="The folder of brains.")] = None,
+    brain: Annotated[str | None, typer.Option(help="The brain's name.")] = None,
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+def main(arguments: list[str] | None = None) -> int:
+    try:
+        code = app(args=arguments, prog_name="emberline", standalone_mode=False)
+        sys.stdout.flush()
+    except EmberlineError as error:
+        complain(str(error))
+        return 1
+    except typer.Abort:
+        return 130
+    except typer.TyperException as error:
+        complain(error.format_message())
+        return 2
+    except BrokenPipeError:  # as in `emberline facts AAPL | head`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    return code if isinstance(code, int) else 0

@@ -1,0 +1,132 @@
+"""Commands for whoever runs the store."""
+
+import sys
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ...schemas.errors import Refused
+from .options import AsOf, BrainName, Brokers, Json, Model, Store, TopicPrefix, User, existing, writable
+from .output import flattened, plain, print_json, print_table, progress
+
+app = typer.Typer()
+
+
+@app.command()
+def worker(
+    brokers: Brokers = None,
+    group: Annotated[str | None, typer.Option(help="The consumer group [EMBERLINE_GROUP, else emberline].")] = None,
+    topic_prefix: TopicPrefix = None,
+    store: Store = None,
+    model: Model = None,
+) -> None:
+    """Apply events from Kafka to every brain in the store, until stopped."""
+    from ...schemas.settings import KafkaSettings
+
+    settings = KafkaSettings.load(brokers=brokers, group=group, topic_prefix=topic_prefix)
+    from ..worker import serve
+
+    serve(settings, store, model)
+
+
+@app.command()
+def status(store: Store = None, brain: BrainName = None, as_json: Json = False) -> None:
+    """Show a brain's size, model and backlog."""
+    _show(existing(store, brain).status(), as_json)
+
+
+@app.command()
+def config(
+    changes: Annotated[
+        list[str] | None, typer.Argument(metavar="[NAME=VALUE]...", help="Such as resonance.depth=1; values are JSON.")
+    ] = None,
+    store: Store = None,
+    brain: BrainName = None,
+    model: Model = None,
+    as_json: Json = False,
+) -> None:
+    """Show a brain's parameters, or change some."""
+    opened = writable(store, brain, model) if changes else existing(store, brain)
+    if changes:
+        opened.configure(_nested(changes))
+    _show(opened.config, as_json)
+
+
+@app.command()
+def snapshot(
+    export: Annotated[Path | None, typer.Option("--export", "--graphml", help="Write GraphML to this file.")] = None,
+    user: User = None,
+    as_of: AsOf = None,
+    store: Store = None,
+    brain: BrainName = None,
+) -> None:
+    """Write a snapshot of the graph, or export it as GraphML. Prints where it is."""
+    opened = existing(store, brain)
+    if export:
+        opened.export_graphml(export, user=user, as_of=as_of)
+    elif user or as_of:
+        raise Refused("--user and --as-of go with --export; a snapshot holds every user and date")
+    print(plain(export or opened.snapshot()))
+
+
+@app.command()
+def rebuild(
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first on a terminal.")] = False,
+    store: Store = None,
+    brain: BrainName = None,
+) -> None:
+    """Check the journal and make every other table anew from it. Writers wait meanwhile; readers do not."""
+    opened = existing(store, brain)
+    print(f"This replays {opened.events:,} events and replaces every table of {opened.name!r} but the journal.")
+    if dry_run:
+        return
+    if sys.stdin.isatty() and not yes:
+        typer.confirm("Go on?", abort=True)
+    with progress("events", opened.events) as advance:
+        print(f"Rebuilt from {opened.rebuild(advance):,} events.")
+
+
+@app.command()
+def schemas(folder: Annotated[Path, typer.Argument(help="Where to put them.")]) -> None:
+    """Write the JSON Schema of each kind of event."""
+    import json
+
+    from ...schemas.wire import json_schemas
+
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        for kind, schema in json_schemas().items():
+            (folder / f"{kind}.json").write_text(json.dumps(schema, indent=2) + "\n")
+    except OSError as error:
+        raise Refused(f"cannot write to {folder}: {error.strerror}") from None
+
+
+def _show(value: object, as_json: bool) -> None:
+    import msgspec
+
+    if as_json:
+        print_json(value)
+    else:
+        print_table(["name", "value"], flattened(msgspec.to_builtins(value)))
+
+
+def _nested(assignments: list[str]) -> dict[str, Any]:
+    import msgspec
+
+    changes: dict[str, Any] = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        *groups, leaf = name.strip().split(".")
+        if not equals or not groups:
+            raise Refused(f"{assignment!r} is not GROUP.NAME=VALUE, such as resonance.depth=1")
+        place = changes
+        for group in groups:
+            if not isinstance(place := place.setdefault(group, {}), dict):
+                raise Refused(f"{name} is inside a parameter that is also set")
+        try:
+            place[leaf] = msgspec.json.decode(text)
+        except ValueError:
+            place[leaf] = text
+    return changes

@@ -1,0 +1,75 @@
+"""Printing. Users' text is never markup, and its control characters never reach the terminal."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from datetime import datetime, time
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def plain(value: object) -> str:
+    """A value as one line for people."""
+    if value is None:
+        return ""
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%d}" if value.time() in (time.min, time.max) else f"{value:%Y-%m-%d %H:%M:%S}"
+    if isinstance(value, float):
+        return f"{value:,.0f}" if value.is_integer() else f"{value:,.12g}"
+    if isinstance(value, list | tuple):
+        return ", ".join(map(plain, value))
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(value))
+
+
+def complain(message: str) -> None:
+    print(f"error: {plain(message)}", file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    import msgspec
+
+    print(msgspec.json.format(msgspec.json.encode(value)).decode())
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Columns that are empty in every row are left out."""
+    cells = [[plain(value) for value in row] for row in rows]
+    shown = [i for i in range(len(columns)) if any(row[i] for row in cells)]
+    if not sys.stdout.isatty():  # never wrap for grep; this is also far quicker than Rich on long tables
+        lines = [list(columns), *cells]
+        widths = {i: max(len(line[i]) for line in lines) for i in shown}
+        print("\n".join("  ".join(line[i].ljust(widths[i]) for i in shown).rstrip() for line in lines))
+        return
+
+    from rich import box
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(columns[i], overflow="fold") for i in shown), box=box.SIMPLE_HEAD, show_edge=False)
+    for row in cells:
+        table.add_row(*(Text(row[i]) for i in shown))
+    Console().print(table)
+
+
+def flattened(nested: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """The leaves, under dotted names."""
+    for name, value in nested.items():
+        if isinstance(value, Mapping):
+            yield from flattened(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name}", value
+
+
+@contextmanager
+def progress(what: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Counts `what` on standard error, if that is a terminal."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TimeElapsedColumn
+
+    columns = (BarColumn(), "{task.completed:,.0f} {task.description}", TimeElapsedColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as bar:
+        task = bar.add_task(what, total=total)
+        yield lambda done: bar.advance(task, done)

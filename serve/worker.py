@@ -1,0 +1,26 @@
+"""The worker process: the Faust app, with the job scheduler beside it."""
+
+import logging
+import signal
+
+from ..domain.embedding import embedder_for
+from ..jobs.upkeep import Scheduler
+from ..schemas import settings
+from ..schemas.settings import KafkaSettings
+from ..sinks.store import Store
+from ..streams.worker import run_worker
+
+
+def serve(kafka: KafkaSettings, folder: str | None, model: str | None) -> None:
+    """Returns after SIGTERM or SIGINT, and raises when the worker cannot go on."""
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("emberline").setLevel(logging.INFO)
+    logging.getLogger("kafka").setLevel(logging.CRITICAL)  # its failures reach us as errors
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # until the app has handlers of its own
+    store = Store(settings.store_folder(folder), settings.embedding_model(model))
+    try:
+        embedder_for(store.blank)  # a model that cannot be had must fail before it is a new brain's
+        with Scheduler(store) as scheduler:
+            run_worker(kafka, store.brain, scheduler.committed)
+    except KeyboardInterrupt:
+        pass

@@ -1,0 +1,1 @@
+"""Everything that touches the store: tables, checkpoint, lock and snapshots."""

@@ -1,0 +1,65 @@
+"""`checkpoint.json` says which version of each table is the brain. Replacing it is the commit point."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from ..schemas.errors import FormatError
+from ..schemas.state import State
+
+FILE = "checkpoint.json"
+FORMAT_VERSION = 1
+
+
+class Wear(msgspec.Struct, frozen=True, array_like=True):
+    """A table's version and size after its last maintenance, and the rows written to it since."""
+
+    version: int = 0
+    rows: int = 0
+    written: int = 0
+
+
+class Checkpoint(State, frozen=True, kw_only=True):
+    format_version: int = FORMAT_VERSION
+    instance: str
+    """Random; tells a brain from an earlier one in the same folder."""
+    tables: dict[str, int]
+    wear: dict[str, Wear] = msgspec.field(default_factory=dict)
+
+
+class _Header(msgspec.Struct):
+    format_version: int
+
+
+def parse(data: bytes, path: Path) -> Checkpoint:
+    try:
+        version = msgspec.json.decode(data, type=_Header).format_version
+        if version > FORMAT_VERSION:
+            raise FormatError(
+                f"the brain {path.parent.name!r} has format version {version}, and this Emberline reads up to "
+                f"version {FORMAT_VERSION}: upgrade Emberline"
+            )
+        return msgspec.json.decode(data, type=Checkpoint)
+    except ValueError as error:
+        raise FormatError(f"{path} is damaged: {error}") from None
+
+
+def write(checkpoint: Checkpoint, path: Path) -> None:
+    """Atomic and durable. The caller holds the brain's lock."""
+    draft = path.with_suffix(".tmp")
+    with draft.open("wb") as file:
+        file.write(msgspec.json.format(msgspec.json.encode(checkpoint)))
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+    sync_folder(path.parent)
+
+
+def sync_folder(folder: Path) -> None:
+    """Make the folder's entries durable."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""The write path: the steps, the commit, and the Kafka worker that feeds it."""

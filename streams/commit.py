@@ -1,0 +1,102 @@
+"""The one write path. The worker, `Brain` and the jobs all end here."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ..domain import chain
+from ..domain.embedding import Embedded, embedder_for
+from ..domain.filings import Filings
+from ..schemas.errors import Refused
+from ..schemas.events import Load, Recall, Remember
+from ..schemas.rows import ResonanceRow
+from ..schemas.state import Head
+from ..schemas.tables import JOURNAL
+from ..schemas.wire import Arrival
+from ..sinks.store import BrainStore
+from ..sinks.transaction import Changes
+from .draft import Draft
+from .steps import Steps
+
+
+@dataclass
+class Receipt:
+    applied: int = 0
+    duplicates: int = 0
+    refused: dict[int, Refused] = field(default_factory=dict)
+    """By position in the batch."""
+    resonance: list[ResonanceRow] = field(default_factory=list)
+    """The stored warmings of every recall in the batch, duplicates included."""
+
+
+def commit(
+    store: BrainStore,
+    batch: Sequence[Arrival],
+    embedded: Embedded | None = None,
+    loads: Mapping[str, Filings] | None = None,
+) -> Receipt:
+    """Apply a batch. When this returns it is durable; when this raises, passing the batch again is safe.
+
+    Blocks while another writer has the brain.
+    """
+    embedded = embedded or _space_for_supplied_vectors(store, batch)
+    with store.transaction() as transaction:  # takes the lock, and rolls back to the checkpoint
+        draft = Draft(transaction)
+        fresh = _not_journaled(draft, batch)
+        steps = Steps(draft, fresh, embedded, loads or {})
+        receipt = _run(steps, draft, batch)
+        changes = steps.changes()
+        if receipt.applied and not _is_empty_load(batch, changes):
+            transaction.adopt(draft.state)
+            transaction.write(changes)
+            transaction.commit()
+    return receipt
+
+
+def _not_journaled(draft: Draft, batch: Sequence[Arrival]) -> list[Arrival]:
+    known = {entry.event_id for entry in draft.journal.load("event_id", (arrival.event_id for arrival in batch))}
+    return [arrival for arrival in batch if arrival.event_id not in known]
+
+
+def _run(steps: Steps, draft: Draft, batch: Sequence[Arrival]) -> Receipt:
+    """Apply and journal each event that is new. A refused one is set aside, and the rest go on."""
+    receipt = Receipt()
+    recalls = {a.event_id: draft.journal.get(a.event_id) for a in batch if isinstance(a.event, Recall)}
+    draft.resonance.load("event_id", (event_id for event_id, entry in recalls.items() if entry))
+    draft.resonance.assume_absent("event_id", recalls)
+    for position, arrival in enumerate(batch):
+        try:
+            if _is_duplicate(draft, arrival):
+                receipt.duplicates += 1
+                continue
+            steps.apply(arrival, draft.head.seq + 1)
+        except Refused as refusal:
+            receipt.refused[position] = refusal
+        else:
+            entry = chain.next_entry(draft.head, arrival)
+            draft.journal.put(entry)
+            draft.head = Head(entry.seq, entry.hash)
+            receipt.applied += 1
+    receipt.resonance = [row for event_id in recalls for row in draft.resonance.where("event_id", event_id)]
+    return receipt
+
+
+def _is_duplicate(draft: Draft, arrival: Arrival) -> bool:
+    entry = draft.journal.get(arrival.event_id)
+    if entry and entry.body is not None and not arrival.repeats(entry.body, entry.at):
+        raise Refused(f"the event_id {arrival.event_id!r} was already used for an event with other content")
+    return entry is not None
+
+
+def _is_empty_load(batch: Sequence[Arrival], changes: Changes) -> bool:
+    """A bulk load that brings nothing new leaves no marker."""
+    only_loads = all(isinstance(arrival.event, Load) for arrival in batch)
+    return only_loads and not any(delta.size for table, delta in changes.items() if table is not JOURNAL)
+
+
+def _space_for_supplied_vectors(store: BrainStore, batch: Sequence[Arrival]) -> Embedded | None:
+    """A caller's vector must fit the brain's model, also when it comes before the model's first."""
+    state = store.state()
+    if state.space is None and any(isinstance(a.event, Remember) and a.event.vector for a in batch):
+        embedder = embedder_for(state)
+        return embedder.embed_all([]) if embedder else None
+    return None

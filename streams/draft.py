@@ -1,0 +1,102 @@
+"""The brain as it will be once a batch commits. The steps read and change this, and write nothing."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from ..domain.embedding import check_space
+from ..domain.versions import chronological
+from ..schemas import tables as schema
+from ..schemas.rows import MemoryRow
+from ..schemas.state import Space, State
+from ..schemas.tables import R, Table
+from ..schemas.times import Time
+from ..sinks.filters import ALL, Column, Filter
+from ..sinks.overlay import Overlay, Undo
+from ..sinks.tables import Tables
+from ..sinks.transaction import Changes
+
+
+class Stamp(NamedTuple):
+    """Where an event stands in the journal and in time."""
+
+    seq: int
+    event_id: str
+    at: Time
+
+
+class Draft:
+    def __init__(self, tables: Tables) -> None:
+        self.tables = tables
+        self.head = tables.checkpoint.head
+        self.config = tables.checkpoint.config
+        self.space = tables.checkpoint.space
+        self._undo: Undo = []
+        self._overlays: list[Overlay[Any]] = []
+
+        self.journal = self._overlay(schema.JOURNAL)
+        self.memories = self._overlay(schema.MEMORIES)
+        self.versions = self._overlay(schema.VERSIONS)
+        self.heat = self._overlay(schema.HEAT)
+        self.entities = self._overlay(schema.ENTITIES)
+        self.names = self._overlay(schema.NAMES)
+        self.mentions = self._overlay(schema.MENTIONS)
+        self.links = self._overlay(schema.LINKS)
+        self.resonance = self._overlay(schema.RESONANCE)
+        self.early_recalls = self._overlay(schema.EARLY_RECALLS)
+        self.filings = self._overlay(schema.FILINGS)
+        # The facts of filings have no timeline. They are too many for rows and are handled in columns.
+        self.assertions = self._overlay(schema.ASSERTIONS, Column("timeline").is_set())
+        self.edges = self._overlay(schema.EDGES, Column("timeline").is_set())
+
+        self.stale_timelines: set[str] = set()
+        """Timelines whose edges must be worked out again before they are read or written."""
+        self.stale_companies: set[int] = set()
+        """The same for the SEC facts of companies, by CIK."""
+
+    @property
+    def state(self) -> State:
+        return State(head=self.head, config=self.config, space=self.space)
+
+    def adopt_space(self, space: Space) -> None:
+        """Raises ModelError if the brain already has vectors of another kind."""
+        check_space(self.state, space)
+        self.space = space
+
+    def history(self, memory_id: str) -> list[MemoryRow]:
+        """A memory's versions, oldest first."""
+        past = self.versions.where("id", memory_id)
+        current = self.memories.get(memory_id)
+        return sorted([*past, current] if current else past, key=chronological)
+
+    def load_histories(self, memory_ids: Iterable[str]) -> None:
+        memory_ids = set(memory_ids)
+        self.memories.load("id", memory_ids)
+        self.versions.load("id", memory_ids)
+
+    def put_history(self, versions: list[MemoryRow]) -> None:
+        """The latest version is the memory, once some change has given it a text."""
+        latest = versions[-1]
+        self.versions.replace(self.versions.where("id", latest.id), versions[:-1] if latest.text else versions)
+        if latest.text:
+            self.memories.put(latest)
+
+    @contextmanager
+    def all_or_nothing(self) -> Iterator[None]:
+        """Undo the changes to rows that were made inside, if it ends in an error."""
+        self._undo.clear()
+        try:
+            yield
+        except BaseException:
+            for overlay, key, row in reversed(self._undo):
+                overlay.restore(key, row)
+            raise
+
+    def changes(self) -> Changes:
+        width = self.state.width
+        return {overlay.table: overlay.delta(width) for overlay in self._overlays}
+
+    def _overlay(self, table: Table[R], scope: Filter = ALL) -> Overlay[R]:
+        overlay = Overlay(self.tables, table, self._undo, scope)
+        self._overlays.append(overlay)
+        return overlay

@@ -1,0 +1,79 @@
+"""Runs a batch of events through extraction, reinforcement and resonance, as if one by one."""
+
+from collections.abc import Mapping, Sequence
+
+import polars as pl
+
+from ..domain.embedding import Embedded
+from ..domain.filings import Filings
+from ..schemas.errors import Refused
+from ..schemas.events import Configure, Filing, Forget, Link, Load, Recall, Remember
+from ..schemas.wire import Arrival
+from ..sinks.transaction import Changes
+from . import edges, extraction, filings, reinforcement, resonance
+from .draft import Draft, Stamp
+
+
+class Steps:
+    """Reads no clock and draws no random number, so replaying the journal gives the same tables.
+
+    `loads` has the rows of each bulk load in the batch, by its marker's event id.
+    """
+
+    def __init__(
+        self, draft: Draft, batch: Sequence[Arrival], embedded: Embedded | None, loads: Mapping[str, Filings]
+    ) -> None:
+        self._draft = draft
+        self._embedded = embedded
+        self._assertions: list[pl.DataFrame] = []
+        self._filings = {
+            id(a): Filings.from_event(a.event) if isinstance(a.event, Filing) else loads[a.event_id]
+            for a in batch
+            if isinstance(a.event, Filing | Load)
+        }
+        if embedded:
+            draft.adopt_space(embedded.space)
+        self._preload(batch)
+
+    def apply(self, arrival: Arrival, seq: int) -> None:
+        """Raises Refused, having changed nothing, if the event does not fit the brain."""
+        draft, event, stamp = self._draft, arrival.event, Stamp(seq, arrival.event_id, arrival.at)
+        with draft.all_or_nothing():
+            match event:
+                case Remember():
+                    extraction.remember(draft, event, stamp, self._embedded)
+                case Recall():
+                    resonance.warm_neighbours(draft, reinforcement.on_recall(draft, event.ids, stamp), stamp)
+                    reinforcement.on_edge_use(draft, event.edges or (), stamp.at)
+                case Link():
+                    extraction.link(draft, event, stamp)
+                case Forget():
+                    extraction.forget(draft, event, stamp)
+                case Configure():
+                    self._configure(event)
+                case Filing() | Load():
+                    self._assertions.append(filings.extract(draft, self._filings[id(arrival)], stamp))
+
+    def changes(self) -> Changes:
+        edges.settle(self._draft)
+        changes = self._draft.changes()
+        filings.settle(self._draft, self._assertions, changes)
+        return changes
+
+    def _configure(self, event: Configure) -> None:
+        before = self._draft.config
+        after = before.changed(event.changes)
+        if after.embedding != before.embedding:
+            raise Refused(f"this brain's embedding model is {before.embedding.model!r}; it cannot be configured")
+        self._draft.config = after
+        edges.regroup(self._draft, set(before.graph.single_valued) ^ set(after.graph.single_valued))
+
+    def _preload(self, batch: Sequence[Arrival]) -> None:
+        """A few large queries in place of several per event. Skipping this changes only the speed."""
+        events = [arrival.event for arrival in batch]
+        writes = [event for event in events if isinstance(event, Remember)]
+        changed = [memory_id for event in writes for memory_id in (event.memory_id, *extraction.superseded_ids(event))]
+        extraction.preload(self._draft, [*changed, *(e.id for e in events if isinstance(e, Forget))], writes)
+        self._draft.links.load("a", (min(e.a, e.b) for e in events if isinstance(e, Link)))
+        resonance.preload(self._draft, {memory_id for e in events if isinstance(e, Recall) for memory_id in e.ids})
+        filings.preload(self._draft, list(self._filings.values()))
