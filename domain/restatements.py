@@ -15,6 +15,8 @@ _PRECEDENCE = ["known_from", "memory_id"]
 
 def news(stored: pl.DataFrame, arriving: pl.DataFrame) -> pl.DataFrame:
     """The arriving assertions that say something else than the previous load of the same filing."""
+    if arriving.is_empty():
+        return arriving
     same_fact = [*KEY, "memory_id"]
     both = pl.concat([stored.select(arriving.columns), arriving]).sort("seq", "position")
     differs = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in ("value", "known_from"))

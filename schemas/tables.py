@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from types import NoneType, UnionType
-from typing import Any, Generic, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Generic, Literal, TypeVar, Union, cast, get_args, get_origin, get_type_hints
 
 import msgspec
 import pyarrow as pa
@@ -98,7 +98,7 @@ def _arrow_type(hint: Any) -> pa.DataType:
 def _vectors_to_arrow(vectors: Sequence[bytes | None], width: int) -> "pa.Array[Any]":
     arrow_type = vector_field(width).type
     if not any(vectors):
-        return pa.nulls(len(vectors), arrow_type)
+        return cast("pa.Array[Any]", pa.nulls(len(vectors), arrow_type))
     blank = bytes(4 * width)
     data = pa.py_buffer(b"".join(vector or blank for vector in vectors))
     floats = pa.Array.from_buffers(pa.float32(), len(vectors) * width, [None, data])

@@ -113,10 +113,9 @@ async def _consume(settings: KafkaSettings, pipeline: Pipeline, scratch: str) ->
     stopping = asyncio.create_task(app.stop())
     while not (stopping.done() or failures or app.crashed):
         await asyncio.sleep(0.05)
-    if failures:
-        raise failures[0]
-    if app.crashed:
-        raise EmberlineError(f"the worker cannot go on: {app.crash_reason!r}")
+    if failures or app.crashed:
+        logging.getLogger("asyncio").disabled = True  # it would report each of the tasks that Faust leaves behind
+        raise failures[0] if failures else EmberlineError(f"the worker cannot go on: {app.crash_reason!r}")
     log.info("stopped")
 
 

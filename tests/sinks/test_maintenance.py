@@ -1,0 +1,70 @@
+import shutil
+
+import lancedb
+import numpy as np
+import pytest
+
+from emberline import Brain
+from emberline.schemas.tables import MEMORIES
+from emberline.sinks import maintenance
+from emberline.sinks.transaction import Transaction
+from tests.support import dump, ids, open_store
+
+
+def test_small_writes_leave_few_fragments_and_versions(store, brain):
+    brain.configure({"tick": {"compact_after_writes": 8}})
+    for number in range(60):
+        brain.remember(f"note {number}")
+    table = lancedb.connect(store / "acme").open_table("memories")
+    assert table.stats()["fragment_stats"]["num_fragments"] < 20
+    assert len(table.list_versions()) < 30
+    assert len(brain.search("note", k=100)) == 60
+
+
+def test_large_table_gets_its_indexes(brain):
+    brain.configure({"tick": {"index_after_rows": 2000, "vector_index_rows": 2000}})
+    vectors = np.random.default_rng(1).normal(size=(2500, 16))
+    brain.remember_many({"id": f"m{n}", "text": "note", "vector": vector} for n, vector in enumerate(vectors))
+    indexes = {index.columns[0]: index.num_unindexed_rows for index in brain.table("memories").list_indices()}
+    assert indexes == {"id": 0, "user": 0, "text": 0, "vector": 0}
+    brain.remember("changed", id="m7", vector=vectors[7])
+    assert [(hit.id, hit.text) for hit in brain.search("", k=1, vector=vectors[7])] == [("m7", "changed")]
+
+
+def test_crash_after_pruning_can_still_roll_back(store, brain, monkeypatch):
+    for text in "abc":
+        brain.remember(text)
+    before = dump(brain)
+    with monkeypatch.context() as patches:
+        patches.setattr(maintenance, "_age", lambda *_: maintenance.timedelta(0))
+        patches.setattr(Transaction, "commit", lambda _: 1 / 0)
+        with pytest.raises(ZeroDivisionError), open_store(store).transaction() as transaction:
+            maintenance.maintain(transaction, MEMORIES)
+    assert dump(Brain(store, "acme")) == before
+    brain.remember("d")
+    assert len(brain.memories()) == 4
+
+
+def test_reader_starts_over_when_its_version_is_pruned(store, brain):
+    brain.configure({"tick": {"compact_after_writes": 2}})
+    brain.remember("first")
+    attempts = []
+
+    def slow_reading(tables):
+        attempts.append(tables.checkpoint.head.seq)
+        for _ in range(8 if len(attempts) == 1 else 0):
+            brain.remember("more")
+        return len(tables.rows(MEMORIES))
+
+    assert open_store(store).read(slow_reading) == 9
+    assert attempts == [2, 10]
+
+
+def test_brain_that_is_deleted_and_made_again_shows_nothing_old(store, brain):
+    brain.remember("old note", id="old")
+    assert ids(brain.search("note")) == ["old"]
+    shutil.rmtree(store)
+    Brain(store, "acme").remember("new note", id="new")
+    assert ids(brain.search("note")) == ["new"]
+    brain.remember("newer note", id="newer")
+    assert ids(brain.memories()) == ["newer", "new"]

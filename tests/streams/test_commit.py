@@ -1,0 +1,181 @@
+import json
+import multiprocessing
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import lancedb
+import pytest
+from lancedb.table import LanceTable
+
+from emberline import Brain, FormatError, Refused, StoreError
+from emberline.sinks import checkpoint
+from emberline.sinks.transaction import Transaction
+from emberline.streams.commit import commit
+from emberline.streams.steps import Steps
+from tests.support import arrivals, day, dump, fact, ids, open_store, rows
+
+FIRST = [
+    {"event_id": "e1", "id": "a", "text": "one", "at": day(0), "facts": [fact("Ada", "works_at", "Initech")]},
+    {"event_id": "e2", "id": "b", "text": "two", "at": day(0), "entities": ["Ada"]},
+]
+SECOND = [
+    {"event_id": "e3", "kind": "recall", "ids": ["a"], "at": day(30)},
+    {"event_id": "e4", "id": "c", "text": "new", "at": day(31), "facts": [fact("Ada", "works_at", "Globex")]},
+    {"event_id": "e5", "id": "b", "text": "changed", "at": day(32), "vector": [1, 2]},
+]
+STEPS = {
+    "roll back": (Transaction, "roll_back", 1),
+    "drop duplicates": (LanceTable, "search", 1),
+    "run the steps": (Steps, "apply", 2),
+    "resize the vectors": (LanceTable, "add_columns", 1),
+    "delete rows": (LanceTable, "delete", 2),
+    "add rows": (LanceTable, "add", 3),
+    "write the tables": (Transaction, "write", 1),
+    "sync the new checkpoint": (checkpoint.os, "fsync", 1),
+    "replace the checkpoint": (checkpoint, "write", 1),
+}
+
+
+def sabotage(patch, step, fail):
+    """Let the step do its work the given number of times, and then call `fail`."""
+    owner, name, times = STEPS[step]
+    original, calls = getattr(owner, name), iter(range(1, 10**6))
+
+    def failing(*arguments, **options):
+        result = original(*arguments, **options)
+        if next(calls) == times:
+            fail()
+        return result
+
+    patch(owner, name, failing)
+
+
+def die_in(step, folder):
+    sabotage(setattr, step, lambda: os.kill(os.getpid(), signal.SIGKILL))
+    commit(open_store(folder), arrivals(SECOND))
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder, states = tmp_path_factory.mktemp("undisturbed"), []
+    for batch in (FIRST, SECOND):
+        commit(open_store(folder), arrivals(batch))
+        states.append(dump(Brain(folder, "acme")))
+    return states
+
+
+@pytest.mark.parametrize("how", ["error", "kill"])
+@pytest.mark.parametrize("step", STEPS)
+def test_failure_at_any_step_loses_nothing_and_doubles_nothing(step, how, store, brain, undisturbed, monkeypatch):
+    writer = open_store(store)
+    commit(writer, arrivals(FIRST))
+    if how == "kill":
+        process = multiprocessing.get_context("spawn").Process(target=die_in, args=(step, store))
+        process.start()
+        process.join()
+        assert process.exitcode == -signal.SIGKILL
+    else:
+
+        def disk_full():
+            raise OSError("disk full")
+
+        with monkeypatch.context() as patches:
+            sabotage(patches.setattr, step, disk_full)
+            with pytest.raises((StoreError, OSError), match="disk full"):
+                commit(writer, arrivals(SECOND))
+    committed = step == "replace the checkpoint"
+    assert dump(brain) == undisturbed[committed]
+
+    receipt = commit(writer, arrivals(SECOND))
+    assert receipt.duplicates == (3 if committed else 0)
+    assert [row.memory_id for row in receipt.resonance] == ["b"]
+    assert dump(brain) == undisturbed[1]
+    assert lancedb.connect(store / "acme").open_table("journal").count_rows() == 5
+
+
+def test_same_event_id_with_other_content_is_refused(brain):
+    brain.remember("one", event_id="e1")
+    brain.remember("one", event_id="e1")
+    with pytest.raises(Refused, match="'e1' was already used"):
+        brain.remember("two", event_id="e1")
+    assert brain.events == 1
+
+
+def test_refused_event_leaves_no_trace_and_the_rest_go_on(brain):
+    backwards = fact("Zed", "knows", "Yan", valid_from=day(2), valid_to=day(1))
+    with pytest.raises(Refused, match=r"1 of 3 .* item 1: .*valid_to"):
+        brain.remember_many([{"id": "a", "text": "x"}, {"text": "y", "facts": [backwards]}, {"id": "b", "text": "z"}])
+    assert (ids(brain.memories()), rows(brain, "entities"), brain.events) == (["b", "a"], [], 2)
+
+
+def test_outside_write_to_a_table_is_rolled_back(store, brain):
+    brain.remember("kept", id="a")
+    lancedb.connect(store / "acme").open_table("memories").delete("true")
+    assert brain.get("a").text == "kept"
+    brain.remember("next", id="b")
+    assert lancedb.connect(store / "acme").open_table("memories").count_rows() == 2
+
+
+def test_newer_format_is_refused_by_name(store, brain):
+    brain.remember("x")
+    path = store / "acme" / "checkpoint.json"
+    path.write_text(json.dumps({"format_version": 99, "tables": "something new"}))
+    for attempt in (lambda: Brain(store, "acme"), lambda: brain.remember("y"), lambda: brain.search("x")):
+        with pytest.raises(FormatError, match="format version 99"):
+            attempt()
+
+
+def test_lost_checkpoint_does_not_start_the_brain_over(store, brain):
+    brain.remember("precious")
+    (store / "acme" / "checkpoint.json").unlink()
+    with pytest.raises(FormatError, match=r"no checkpoint\.json"):
+        brain.remember("next")
+    assert lancedb.connect(store / "acme").open_table("journal").count_rows() == 1
+
+
+def test_tables_are_opened_with_fsync(store, monkeypatch):
+    writes = []
+    add = LanceTable.add
+
+    def spy(table, *arguments, **options):
+        writes.append(table.initial_storage_options())
+        return add(table, *arguments, **options)
+
+    monkeypatch.setattr(LanceTable, "add", spy)
+    for text in ("into tables just made", "into tables opened again"):
+        Brain(store, "acme").remember(text)
+    assert len(writes) == 6
+    assert all(options["local_fsync"] == "true" for options in writes)
+
+
+def recall_many_times(folder, times):
+    brain = Brain(folder, "acme")
+    for _ in range(times):
+        brain.reinforce("m")
+
+
+def test_threads_and_processes_lose_no_update_while_others_read(store, brain):
+    brain.configure({"tick": {"compact_after_writes": 4}})
+    brain.remember("shared", id="m")
+    done, seen = threading.Event(), []
+
+    def read():
+        while not done.is_set():
+            seen.append(brain.search("shared")[0].recalls)
+
+    processes = [multiprocessing.get_context("spawn").Process(target=recall_many_times, args=(store, 15)) for _ in "ab"]
+    with ThreadPoolExecutor(4) as pool:
+        reader = pool.submit(read)
+        try:
+            for process in processes:
+                process.start()
+            list(pool.map(lambda _: brain.reinforce("m"), range(30)))
+            for process in processes:
+                process.join()
+        finally:
+            done.set()
+        reader.result()
+    assert brain.get("m").recalls == 60
+    assert seen == sorted(seen)

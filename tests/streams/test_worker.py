@@ -1,0 +1,207 @@
+import base64
+import json
+import shutil
+import subprocess
+
+import lancedb
+import pytest
+from kafka import KafkaAdminClient
+
+from emberline import Brain, BrokerError, Producer
+from emberline.streams.commit import commit
+from infra.broker import Broker, free_port, missing_tools
+from tests.support import MODEL, Worker, arrivals, consume, day, ids, need, open_store, produce, rows, unique_name
+
+
+@pytest.fixture
+def prefix():
+    return unique_name()
+
+
+def acked(brokers, group):
+    with KafkaAdminClient(bootstrap_servers=brokers) as admin:
+        return sum(max(0, position.offset) for position in admin.list_group_offsets({group: None})[group].values())
+
+
+def event(**fields):
+    return json.dumps({"kind": "remember", "brain": "acme", **fields}).encode()
+
+
+def test_plain_json_from_another_client_is_read_with_plain_lancedb(brokers, store, brain, prefix):
+    with Worker(brokers, store, prefix).ready() as worker:
+        for codec in ("none", "gzip", "snappy", "lz4", "zstd"):
+            value = event(id=codec, text=f"{codec} " * 100, at="2024-03-01T09:00:00Z", entities=["Orion"])
+            produce(brokers, f"{prefix}.writes", [value], key="acme", **{"compression.type": codec})
+        for partition in (0, 1):
+            produce(brokers, f"{prefix}.writes", [event(text="no key, id or time")], partition=partition)
+        worker.wait_until(lambda: brain.events == 7, "the writes")
+        recall = event(kind="recall", event_id="r1", at="2024-04-01", ids=["gzip"])
+        produce(brokers, f"{prefix}.recalls", [recall, recall], key="acme")
+        warmings = [json.loads(value) for value in consume(brokers, f"{prefix}.resonance", 4)]
+        assert worker.stop() == 0
+    database = lancedb.connect(store / "acme")
+    assert database.open_table("memories").count_rows() == 7
+    [heat] = database.open_table("heat").search().where("memory_id = 'gzip'").to_list()
+    assert heat["recalls"] == 1
+    assert {w["memory_id"] for w in warmings} == {"none", "snappy", "lz4", "zstd"}
+    assert warmings[0].keys() >= {"event_id", "memory_id", "hop", "gain", "heat", "at"}
+    assert (warmings[0]["event_id"], warmings[0]["at"]) == ("r1", "2024-04-01T00:00:00Z")
+    assert acked(brokers, prefix) == 9
+
+    # A new group reads everything again: the defaults are the same, and the resonance is published again.
+    with Worker(brokers, store, prefix, group=unique_name()) as worker:
+        consume(brokers, f"{prefix}.resonance", len(warmings) + 4)
+        produce(brokers, f"{prefix}.writes", [event(id="last", text="last")], key="acme")
+        worker.wait_until(lambda: brain.search("last"), "the last write")
+    assert brain.events == 9
+
+
+def test_malformed_record_becomes_a_dead_letter_and_the_next_is_processed(brokers, store, brain, prefix):
+    bad = {
+        b"{not json": "malformed",
+        b"\xff\xfe\x00": "malformed",
+        None: "no value",
+        event(text="x", colour="red"): "unknown field `colour`",
+        event(text="x", brain="../etc"): "brain name",
+        event(text="x", at="2999-01-01"): "more than a day ahead",
+        event(kind="load", filings=1, facts=1): "'load'",
+        event(id="nobody", pinned=True): "no memory 'nobody'",
+        b"\x01" * 950_000: "900 kB",
+    }
+    with Worker(brokers, store, prefix).ready() as worker:
+        produce(brokers, f"{prefix}.writes", [*bad, event(id="good", text="fine")], key="acme")
+        letters = sorted(
+            map(json.loads, consume(brokers, f"{prefix}.dead-letters", len(bad))), key=lambda d: d["offset"]
+        )
+        worker.wait_until(lambda: brain.events, "the good record")
+    assert ids(brain.memories()) == ["good"]
+    for letter, reason in zip(letters, bad.values(), strict=True):
+        assert reason in letter["reason"]
+        assert letter["topic"] == f"{prefix}.writes"
+    assert (letters[0]["value"], base64.b64decode(letters[1]["value"])) == ("{not json", b"\xff\xfe\x00")
+    assert letters[-1]["truncated"]
+
+
+def test_killed_worker_loses_nothing_and_reinforces_nothing_twice(brokers, store, prefix):
+    brains, sent = [Brain(store, name) for name in ("acme", "globex")], 0
+    for ending in ("kill -9", "SIGTERM", "kill -9"):
+        with Worker(brokers, store, prefix) as worker:
+            for brain in brains:
+                with Producer(brokers, brain.name, topic_prefix=prefix, partitions=2) as producer:
+                    for number in range(sent, sent + 2500):
+                        producer.remember(f"note {number}", id=f"m{number}", at=day(0))
+                        producer.reinforce(f"m{number}", at=day(1))
+            before, sent = sum(brain.events for brain in brains), sent + 2500
+            worker.wait_until(lambda before=before: sum(b.events for b in brains) > before, "progress", pause=0.005)
+            if ending == "SIGTERM":
+                assert worker.stop() == 0
+        assert acked(brokers, prefix) <= sum(brain.events for brain in brains) < 4 * sent  # killed in mid-stream
+    with Worker(brokers, store, prefix) as worker:
+        worker.wait_until(lambda: acked(brokers, prefix) == 4 * sent, "every record to be acked", pause=0.5)
+    for brain in brains:
+        assert brain.events == len({row["event_id"] for row in rows(brain, "journal")}) == 2 * sent
+        assert [row["recalls"] for row in rows(brain, "heat")] == [1] * sent
+
+
+def test_failing_store_is_retried(brokers, store, brain, prefix):
+    store.write_text("a file where the store should be")
+    with Worker(brokers, store, prefix) as worker:
+        with Producer(brokers, "acme", topic_prefix=prefix, partitions=2) as producer:
+            producer.remember("patient", id="m")
+        worker.wait_until(lambda: "trying again" in worker.log.read_text(), "a retry")
+        assert acked(brokers, prefix) == 0
+        store.unlink()
+        worker.wait_until(lambda: brain.events, "the write")
+        assert worker.stop() == 0
+
+
+def test_worker_that_cannot_go_on_exits_and_acks_nothing(brokers, store, prefix):
+    (store / "acme").mkdir(parents=True)
+    (store / "acme" / "checkpoint.json").write_text('{"format_version": 99}')
+    with Producer(brokers, "acme", topic_prefix=prefix) as producer:
+        producer.remember("waits for an upgrade")
+    with Worker(brokers, store, prefix) as worker:
+        assert worker.process.wait(60) == 1
+    log = worker.log.read_text()
+    assert "format version 99" in log.splitlines()[-1]
+    assert "Traceback" not in log
+    assert acked(brokers, prefix) == 0
+
+
+def test_unequal_partition_counts_are_refused_at_start(brokers, store, prefix):
+    with KafkaAdminClient(bootstrap_servers=brokers) as admin:
+        topics = {f"{prefix}.writes": {"num_partitions": 2}, f"{prefix}.recalls": {"num_partitions": 3}}
+        admin.create_topics(topics, wait_for_metadata=True)
+    with Worker(brokers, store, prefix) as worker:
+        assert worker.process.wait(60) == 1
+    assert f"{prefix}.recalls has 3" in worker.log.read_text()
+
+
+def test_topics_can_be_renamed_and_turned_off(brokers, store, brain, prefix):
+    names = {
+        "topic_writes": f"{prefix}-in",
+        "topic_filings": "none",
+        "topic_resonance": "none",
+        "topic_dead_letters": "none",
+    }
+    with Worker(brokers, store, prefix, **names).ready() as worker:
+        produce(brokers, f"{prefix}-in", [b"junk", event(text="fine")], key="acme")
+        worker.wait_until(lambda: brain.events and "refused" in worker.log.read_text(), "the write and the log")
+    with KafkaAdminClient(bootstrap_servers=brokers) as admin:
+        assert {topic for topic in admin.list_topics() if prefix in topic} == {f"{prefix}-in", f"{prefix}.recalls"}
+
+
+def test_worker_embeds_after_the_commit_and_keeps_the_last_snapshots(brokers, store, brain, prefix):
+    commit(open_store(store, "other"), arrivals([{"text": "a brain with no model"}], "other"))
+    snapshots = store / "acme" / "snapshots"
+    with Worker(brokers, store, prefix, embedding_model=MODEL) as worker:
+        with Producer(brokers, "acme", topic_prefix=prefix, partitions=2) as producer:
+            producer.configure({"tick": {"snapshot_seconds": 0.01, "snapshots_kept": 2}})
+            for seq, text in enumerate(["The cat sleeps", "Taxes are due", "It rains"], start=2):
+                producer.remember(text, id=text)
+                worker.wait_until((snapshots / f"{seq:012}").exists, "a snapshot")
+        worker.wait_until(lambda: brain.status().vector_backlog == 0, "the vectors")
+        assert worker.stop() == 0
+    assert brain.search("kitten")[0].id == "The cat sleeps"
+    assert sorted(int(path.name) for path in snapshots.iterdir()) == [3, 4]
+
+
+def test_closing_raises_if_a_record_was_not_delivered(brokers, prefix):
+    with KafkaAdminClient(bootstrap_servers=brokers) as admin:
+        small = {"num_partitions": 1, "configs": {"max.message.bytes": "1000"}}
+        admin.create_topics({f"{prefix}.writes": small}, wait_for_metadata=True)
+    with pytest.raises(BrokerError, match=r"not delivered.*big"), Producer(brokers, topic_prefix=prefix) as producer:
+        producer.remember("x" * 5000, event_id="big")
+
+
+def test_unreachable_broker_is_named():
+    address = f"127.0.0.1:{free_port()}"
+    with pytest.raises(BrokerError, match=f"cannot reach Kafka at {address}"):
+        Producer(address, "acme", timeout_seconds=1)
+
+
+def test_sasl_and_tls_reach_both_clients(tmp_path, store, brain, prefix):
+    need(not missing_tools() and shutil.which("openssl"), "Java 17, Maven and openssl")
+    subject = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    files = ["-keyout", "key.pem", "-out", "cert.pem"]
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *subject, *files], check=True)
+    (tmp_path / "both.pem").write_text((tmp_path / "key.pem").read_text() + (tmp_path / "cert.pem").read_text())
+    login = 'org.apache.kafka.common.security.plain.PlainLoginModule required user_ada="secret";'
+    properties = {
+        "ssl.keystore.type": "PEM",
+        "ssl.keystore.location": tmp_path / "both.pem",
+        "sasl.enabled.mechanisms": "PLAIN",
+        "listener.name.sasl_ssl.plain.sasl.jaas.config": login,
+    }
+    port = free_port()
+    address = f"127.0.0.1:{port}"
+    security = {"security_protocol": "SASL_SSL", "sasl_username": "ada", "sasl_password": "secret"}
+    security["ssl_cafile"] = str(tmp_path / "cert.pem")
+    with Broker(tmp_path / "kafka", listeners={"SASL_SSL": port}, properties=properties):
+        with Worker(address, store, prefix, **security).ready() as worker:
+            with Producer(address, "acme", topic_prefix=prefix, **security) as producer:
+                producer.remember("over TLS")
+            worker.wait_until(lambda: brain.events, "the write")
+        for wrong in ({"sasl_password": "guess"}, {"ssl_cafile": None}):
+            with pytest.raises(BrokerError):
+                Producer(address, "acme", timeout_seconds=2, **security | wrong)

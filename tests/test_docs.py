@@ -1,0 +1,58 @@
+"""The manual's examples run, and its references are complete."""
+
+import re
+
+import msgspec
+import pytest
+
+from emberline import Config, KafkaSettings
+from emberline.schemas import wire
+from emberline.schemas.tables import TABLES
+from emberline.serve.cli.output import flattened
+from tests.support import ROOT
+
+PAGES = {path.name: path for path in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page].read_text(), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")])
+def test_python_examples_print_what_they_say(page, request, monkeypatch, capsys):
+    """A page's examples run in order. A comment that starts with `# ->` gives a line of output."""
+    code = "\n".join(blocks(page, "python"))
+    if "Producer(" in code:
+        monkeypatch.setenv("EMBERLINE_TOPIC_PREFIX", "docs")
+        code = code.replace("localhost:9092", request.getfixturevalue("brokers"))
+    exec(code, {})
+    assert capsys.readouterr().out.splitlines() == re.findall(r"# -> (.*)", code)
+
+
+def test_example_events_are_valid():
+    lines = [line for block in blocks("events.md", "jsonl") for line in block.splitlines()]
+    assert {wire.decode(line.encode()).kind for line in lines} == set(wire.json_schemas())
+
+
+def test_every_column_is_documented():
+    sections = re.split(r"^### ", PAGES["tables.md"].read_text(), flags=re.MULTILINE)
+    for table in TABLES.values():
+        [section] = [text for text in sections if f"`{table.name}`" in text.partition("\n")[0]]
+        assert [name for name in table.schema.names if f"`{name}`" not in section] == [], table.name
+
+
+def test_every_parameter_and_setting_is_documented():
+    page = PAGES["configuration.md"].read_text()
+    for name, default in flattened(msgspec.to_builtins(Config())):
+        if name.startswith("decay."):
+            assert f"`decay.TYPE.{name.rpartition('.')[2]}`" in page
+        else:
+            [row] = [line for line in page.splitlines() if line.startswith(f"| `{name}` |")]
+            assert not isinstance(default, int | float) or f"| {default:.6g} |" in row
+    assert [name for name in KafkaSettings.__struct_fields__ if f"`EMBERLINE_{name.upper()}`" not in page] == []
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[page].read_text())
+    assert [target for target in targets if not (PAGES[page].parent / target).exists()] == []
