@@ -1,18 +1,23 @@
 """The worker process: the Faust app, with the job scheduler beside it."""
 
 import logging
+import os
 import signal
+from typing import NoReturn
 
 from ..domain.embedding import embedder_for
 from ..jobs.upkeep import Scheduler
 from ..schemas import settings
+from ..schemas.errors import EmberlineError
 from ..schemas.settings import KafkaSettings
 from ..sinks.store import Store
 from ..streams.worker import run_worker
 
+log = logging.getLogger(__name__)
+
 
 def serve(kafka: KafkaSettings, folder: str | None, model: str | None) -> None:
-    """Returns after SIGTERM or SIGINT, and raises when the worker cannot go on."""
+    """Returns after SIGTERM or SIGINT, and ends the process when the worker cannot go on."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("emberline").setLevel(logging.INFO)
     logging.getLogger("kafka").setLevel(logging.CRITICAL)  # its failures reach us as errors
@@ -21,6 +26,12 @@ def serve(kafka: KafkaSettings, folder: str | None, model: str | None) -> None:
     try:
         embedder_for(store.blank)  # a model that cannot be had must fail before it is a new brain's
         with Scheduler(store) as scheduler:
-            run_worker(kafka, store.brain, scheduler.committed)
+            run_worker(kafka, store.brain, scheduler.committed, _give_up)
     except KeyboardInterrupt:
         pass
+
+
+def _give_up(error: Exception) -> NoReturn:
+    """Ending at once is as safe as being killed: nothing uncommitted was acked."""
+    log.critical("%s", error, exc_info=None if isinstance(error, EmberlineError) else error)
+    os._exit(1)

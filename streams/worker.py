@@ -6,7 +6,7 @@ import signal
 import tempfile
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any
+from typing import Any, NoReturn
 
 import faust
 import mode
@@ -27,16 +27,22 @@ BATCH_SECONDS = 0.1
 
 
 def run_worker(
-    settings: KafkaSettings, open_brain: Callable[[str], BrainStore], committed: Callable[[BrainStore], None]
+    settings: KafkaSettings,
+    open_brain: Callable[[str], BrainStore],
+    committed: Callable[[BrainStore], None],
+    give_up: Callable[[Exception], NoReturn],
 ) -> None:
-    """Consume until SIGTERM or SIGINT; raise if the worker cannot go on. Call from the main thread."""
+    """Consume until SIGTERM or SIGINT. Call from the main thread.
+
+    `give_up` must end the process: Faust cannot be stopped while it holds records that will never be acked.
+    """
     topics = settings.topics
     counts = ensure_topics(settings, [*topics.inputs, *topics.outputs])
     if len({counts[topic] for topic in topics.inputs}) > 1:
         found = ", ".join(f"{topic} has {counts[topic]}" for topic in topics.inputs)
         raise Refused(f"the input topics need equal partition counts, or a brain is split between workers: {found}")
-    with closing(Sender(settings)) as sender, tempfile.TemporaryDirectory(prefix="emberline-") as scratch:
-        asyncio.run(_consume(settings, Pipeline(topics, sender, open_brain, committed), scratch))
+    with closing(Sender(settings)) as sender:
+        asyncio.run(_consume(settings, Pipeline(topics, sender, open_brain, committed), give_up))
 
 
 def _credentials(settings: KafkaSettings) -> CredentialsT | None:
@@ -52,7 +58,7 @@ def _credentials(settings: KafkaSettings) -> CredentialsT | None:
     return faust.SSLCredentials(context) if context else None
 
 
-def _app(settings: KafkaSettings, scratch: str) -> faust.App:
+def _app(settings: KafkaSettings) -> faust.App:
     return faust.App(
         settings.group,
         broker=[f"kafka://{server}" for server in settings.servers],
@@ -71,51 +77,38 @@ def _app(settings: KafkaSettings, scratch: str) -> faust.App:
         topic_allow_declare=False,
         topic_disable_leader=True,
         web_enabled=False,
-        datadir=scratch,
+        datadir=tempfile.gettempdir(),  # for tables, of which we have none
     )
 
 
-async def _consume(settings: KafkaSettings, pipeline: Pipeline, scratch: str) -> None:
-    app = _app(settings, scratch)
-    stop = asyncio.Event()
-    failures: list[Exception] = []
+async def _consume(settings: KafkaSettings, pipeline: Pipeline, give_up: Callable[[Exception], NoReturn]) -> None:
+    app = _app(settings)
 
     # One agent reads writes, recalls and filings: a single batch in flight keeps the acks in order.
     @app.agent(app.topic(*settings.topics.inputs, allow_empty=True), name="commit")
     async def commit_batches(stream: StreamT[Any]) -> None:
         # Every other way to read a stream acks the records of a failed batch.
-        async for events in stream.noack().noack_take(BATCH_RECORDS, within=BATCH_SECONDS):  # type: ignore[attr-defined]
+        batches = stream.noack().noack_take(BATCH_RECORDS, within=BATCH_SECONDS)  # type: ignore[attr-defined]
+        async for events in batches:
             try:
                 await asyncio.to_thread(pipeline.process, [_record(event) for event in events])
             except Exception as error:
-                failures.append(error)
-                stop.set()
-                await asyncio.Future()  # take no more: a later ack would commit past this batch
+                give_up(error)
             for event in events:
                 await stream.ack(event)
 
-    def on_signal() -> None:
-        pipeline.stopping.set()
-        stop.set()
-
     for number in (signal.SIGTERM, signal.SIGINT):
-        asyncio.get_running_loop().add_signal_handler(number, on_signal)
-
+        asyncio.get_running_loop().add_signal_handler(number, pipeline.stopping.set)
     try:
         await app.start()
     except Exception as error:
-        raise BrokerError(f"cannot start consuming at {settings.brokers}: {error}") from error
+        give_up(BrokerError(f"cannot start consuming at {settings.brokers}: {error}"))
     log.info("consuming %s as the group %s", ", ".join(settings.topics.inputs), settings.group)
-    while not (stop.is_set() or app.crashed):
+    while not pipeline.stopping.is_set():
+        if app.crashed:
+            give_up(EmberlineError(f"the worker cannot go on: {app.crash_reason!r}"))
         await asyncio.sleep(0.1)
-
-    # A clean stop waits until the records in flight are acked. After a failure they never will be.
-    stopping = asyncio.create_task(app.stop())
-    while not (stopping.done() or failures or app.crashed):
-        await asyncio.sleep(0.05)
-    if failures or app.crashed:
-        logging.getLogger("asyncio").disabled = True  # it would report each of the tasks that Faust leaves behind
-        raise failures[0] if failures else EmberlineError(f"the worker cannot go on: {app.crash_reason!r}")
+    await app.stop()  # waits for the batch in flight, and commits its offsets
     log.info("stopped")
 
 

@@ -42,6 +42,7 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> int:
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # a failed download reaches the user as our one line
     try:
         code = app(args=arguments, prog_name="emberline", standalone_mode=False)
         sys.stdout.flush()

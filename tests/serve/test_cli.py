@@ -84,7 +84,7 @@ def test_demo_runs_installed_beside_a_services_own_schemas(source, tmp_path):
     target = f"git+{clone.as_uri()}"
     if source == "wheel":
         subprocess.run([*uv, "build", "--wheel", clone], check=True)
-        [target] = (clone / "dist").iterdir()
+        [target] = (clone / "dist").glob("*.whl")
     venv.create(environment)
     subprocess.run([*uv, "pip", "install", "--python", environment, "-c", ROOT / "constraints.txt", target], check=True)
     service.mkdir()
