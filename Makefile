@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 
-.PHONY: demo test lint types pytest format broker schemas clean
+.PHONY: bench demo test lint types pytest format broker schemas clean
 
 demo: .venv/installed
 	@$(BIN)/emberline demo
@@ -31,6 +31,15 @@ broker: .venv/installed
 
 schemas: .venv/installed
 	$(BIN)/emberline schemas docs/schemas
+
+# The peers get an environment of their own. Name some rows with ARGS=sec.
+bench: .venv/installed .cache/peers/installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+.cache/peers/installed: benchmarks/peers.txt
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .cache/peers
+	$(BIN)/uv pip install --quiet --python .cache/peers/bin/python --compile-bytecode --requirement benchmarks/peers.txt
+	@touch $@
 
 clean:
 	rm -rf .venv .cache .mypy_cache .ruff_cache .pytest_cache .hypothesis build dist *.egg-info

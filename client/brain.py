@@ -1,7 +1,6 @@
 """A brain in this process, with no broker."""
 
-import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import igraph
@@ -9,7 +8,6 @@ import polars as pl
 from lancedb.table import Table as LanceTable
 
 from ..jobs import ingest, rebuild, status, writing
-from ..jobs.sec import build
 from ..recall import facts, graph, memories, scope, search
 from ..recall.facts import Moment
 from ..recall.memories import Memory, Version
@@ -19,12 +17,12 @@ from ..schemas import settings
 from ..schemas.config import Config
 from ..schemas.errors import ModelError, NotFound
 from ..schemas.tables import TABLES
-from ..schemas.times import Time, When, clock, time_argument
+from ..schemas.times import Time, When, clock, time_argument, to_datetime
 from ..schemas.wire import Arrival
 from ..sinks.store import Store
+from .sec import PathLike, Sec
 from .verbs import Verbs
 
-PathLike = str | os.PathLike[str]
 Progress = Callable[[int], None]
 """Told how many more items are done."""
 
@@ -47,6 +45,7 @@ class Brain(Verbs):
         model = settings.embedding_model(embedding_model)
         self._store = Store(settings.store_folder(store), model)
         self._brain = self._store.brain(self.name)
+        self.sec = Sec(self._brain)
         own = self.config.embedding.model
         if embedding_model and own != model:
             raise ModelError(f"the brain {self.name!r} uses the embedding model {own!r}, not {model!r}")
@@ -70,8 +69,8 @@ class Brain(Verbs):
 
     def forget(self, id: str, *, at: When | None = None, event_id: str | None = None) -> None:
         """With `at`, the memory need not have arrived yet. Without, an unknown id is an error."""
-        if at is None:
-            self.get(id)
+        if at is None and (latest := self.get(id).at) > to_datetime(clock()):
+            at = latest  # or a memory dated a little ahead would outlive its forgetting
         super().forget(id, at=at, event_id=event_id)
 
     def get(self, id: str, *, now: When | None = None) -> Memory:
@@ -154,7 +153,7 @@ class Brain(Verbs):
 
     def table(self, name: str) -> LanceTable:
         """The LanceDB table at the latest commit, read-only. Later commits do not show in it."""
-        if name not in TABLES:
+        if scope.text("name", name) not in TABLES:
             raise NotFound(f"there is no table {name!r}; the tables are {', '.join(TABLES)}")
         return self._brain.read(lambda tables: tables.detached(TABLES[name]))
 
@@ -171,10 +170,6 @@ class Brain(Verbs):
     def ingest(self, path: PathLike, progress: Progress = _quietly) -> ingest.IngestReport:
         """Load a JSON Lines file of events. Bad lines are in the report; a second run adds nothing."""
         return ingest.ingest(self._store, self.name, Path(path), progress)
-
-    def build_sec(self, paths: Iterable[PathLike], progress: Progress = _quietly) -> build.SecReport:
-        """Load SEC files."""
-        return build.build(self._brain, map(Path, paths), progress)
 
     def rebuild(self, progress: Progress = _quietly) -> int:
         """Check the journal's hash chain and make every other table anew. Returns the number of events."""

@@ -8,13 +8,15 @@ from msgspec.structs import replace
 
 from ..schemas.errors import Refused
 from ..schemas.events import MAX_CIK, Entity, Keys
-from ..schemas.rows import EntityRow, NameRow
+from ..schemas.rows import EntityRow, NameRow, ProfileRow
 
 KEYS = ("cik", "email", "handle", "xbrl")
 """The authoritative keys. The first that an entity has is its id."""
 
 _CLOSING_PUNCTUATION = re.compile(r"[.,]+(?=\s|$)")
-_KEY_ID = re.compile(r"(cik):0*([1-9][0-9]*)|(email|handle):(\S+)", re.IGNORECASE)
+_LEGAL_WORDS = r"inc|incorporated|corp|corporation|co|company|ltd|limited|plc|llc|l\.?p|n\.?v|s\.?a|ag|se|&|and"
+_LEGAL_FORM = re.compile(rf"( ({_LEGAL_WORDS}))*( ?[/\\]\w{{2,3}}[/\\]?)?$")
+_KEY_ID = re.compile(r"(cik):0*([1-9][0-9]*)|(email|handle):(\S+)", re.IGNORECASE | re.ASCII)
 
 
 def normalise(name: str) -> str:
@@ -56,8 +58,27 @@ def names(entity: EntityRow) -> list[NameRow]:
     found = [NameRow(name=normalise(name), kind="name", entity_id=entity.id) for name in (entity.name, *entity.aliases)]
     found += [NameRow(name=key, kind="id", entity_id=entity.id) for key in key_ids(entity)[1:]]
     if entity.xbrl:
-        found.append(NameRow(name=normalise(entity.xbrl.partition(":")[2]), kind="tag", entity_id=entity.id))
+        found.append(NameRow(name=normalise(entity.xbrl.partition(":")[2]), kind="short", entity_id=entity.id))
+    if entity.cik:
+        for short in filter(None, map(_without_legal_form, (entity.name, *entity.aliases))):
+            found.append(NameRow(name=short, kind="short", entity_id=entity.id))
+            found.append(NameRow(name=short.split()[0].removesuffix(".com"), kind="word", entity_id=entity.id))
     return found
+
+
+def ticker(text: str) -> str:
+    """As the SEC spells it: `BRK.B` is `BRK-B`. A suffix is part of the ticker."""
+    return text.strip().upper().replace(".", "-")
+
+
+def holders(profiles: Iterable[ProfileRow], symbol: str) -> list[int]:
+    """The companies that have held a ticker, the latest first."""
+    held = [profile for profile in profiles if (profile.kind, profile.value) == ("ticker", symbol)]
+    return list(dict.fromkeys(profile.cik for profile in sorted(held, key=recency, reverse=True)))
+
+
+def recency(profile: ProfileRow) -> tuple[int, int, int, str]:
+    return profile.edition or 0, profile.seq, profile.cik, profile.value
 
 
 def goes_by(entity: EntityRow, name: str) -> bool:
@@ -92,9 +113,14 @@ def combined(known: EntityRow, news: EntityRow) -> EntityRow:
     )
 
 
-def renamed(entity: EntityRow, name: str) -> EntityRow:
+def renamed(entity: EntityRow, name: str, aliases: Iterable[str]) -> EntityRow:
     former = () if _unnamed(entity) else (entity.name,)
-    return replace(entity, name=name, aliases=_aliases(name, [*entity.aliases, *former]))
+    return replace(entity, name=name.strip(), aliases=_aliases(name, [*entity.aliases, *former, *aliases]))
+
+
+def _without_legal_form(name: str) -> str:
+    """`Apple Inc.` is also `apple`, and `CSX CORP /VA/` also `csx`."""
+    return _LEGAL_FORM.sub("", normalise(name)).removeprefix("the ").strip()
 
 
 def _better_named(news: EntityRow, known: EntityRow) -> bool:

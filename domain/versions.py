@@ -1,6 +1,6 @@
 """A memory's history: its changes laid over each other by `at`, whichever order they arrived in."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from operator import attrgetter
 from typing import Any, TypeVar
 
@@ -26,7 +26,7 @@ def replay(changes: Iterable[MemoryRow]) -> list[MemoryRow]:
     A version has no text while only a `forget` or a successor has spoken of its id.
     """
     ordered = sorted(changes, key=chronological)
-    if len(ordered) == 1 and ordered[0].change == "remember":
+    if len(ordered) == 1 and ordered[0].change == "remember" and ordered[0].until is None:
         return ordered
     user = next((change.user for change in ordered if change.user), None)
     embedded = {v.text: (v.model_version, v.vector) for v in ordered if v.model_version not in (None, SUPPLIED)}
@@ -57,6 +57,16 @@ def replay(changes: Iterable[MemoryRow]) -> list[MemoryRow]:
 
 def believed(version: MemoryRow) -> bool:
     return version.status in ("confirmed", "folded") and bool(version.text)
+
+
+def replacing(versions: Sequence[MemoryRow], other_id: str) -> Iterator[MemoryRow]:
+    """The versions that supersede another memory: each that names it, or if pending then, the next that is not."""
+    waiting = False
+    for version in versions:
+        waiting = other_id in version.supersedes and (waiting or "supersedes" in version.given)
+        if waiting and version.status not in ("pending", "forgotten"):
+            waiting = False
+            yield version
 
 
 def fact_sources(versions: Sequence[MemoryRow]) -> list[int | None]:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from .schemas.config import Config as Config
     from .schemas.errors import Ambiguous as Ambiguous
     from .schemas.errors import BrokerError as BrokerError
+    from .schemas.errors import DownloadError as DownloadError
     from .schemas.errors import EmberlineError as EmberlineError
     from .schemas.errors import FormatError as FormatError
     from .schemas.errors import ModelError as ModelError
@@ -28,6 +29,7 @@ _HOMES = {
     "Brain": "client.brain",
     "BrokerError": "schemas.errors",
     "Config": "schemas.config",
+    "DownloadError": "schemas.errors",
     "EmberlineError": "schemas.errors",
     "FormatError": "schemas.errors",
     "Hit": "recall.search",

@@ -3,18 +3,16 @@
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 
-from msgspec.structs import replace
-
 from ..domain import chain
 from ..domain.embedding import Embedded
-from ..domain.filings import STATED, Filings
+from ..domain.filings import STATED, SecData
 from ..schemas import wire
 from ..schemas.config import Config
 from ..schemas.errors import FormatError, Refused, StoreError
 from ..schemas.events import Load, Remember
 from ..schemas.rows import JournalRow
 from ..schemas.state import Head, State
-from ..schemas.tables import ASSERTIONS, FILINGS, JOURNAL, MEMORIES, TABLES, VERSIONS
+from ..schemas.tables import ACCEPTANCES, ASSERTIONS, FILINGS, JOURNAL, MEMORIES, PROFILES, TABLES, VERSIONS
 from ..schemas.wire import Arrival
 from ..sinks import snapshots
 from ..sinks.filters import Column
@@ -28,6 +26,7 @@ from .upkeep import catch_up, maintain
 BATCH = 10_000
 
 _DERIVED = [table for table in TABLES.values() if table is not JOURNAL]
+_HOLDING_LOADS = (ASSERTIONS, FILINGS, PROFILES, ACCEPTANCES)
 
 
 def rebuild(brain: BrainStore, advance: Callable[[int], None] = lambda _: None) -> int:
@@ -38,8 +37,6 @@ def rebuild(brain: BrainStore, advance: Callable[[int], None] = lambda _: None) 
         old, state = brain.view(), transaction.checkpoint
         verify_journal(old)
         readable = _remove_unreadable(old, transaction)
-        if {ASSERTIONS.name, FILINGS.name} - readable and old.count(JOURNAL, Column("kind").equals("load")):
-            raise FormatError("the rows of `sec build` are damaged, and the journal has no copy: build a new brain")
         transaction.clear(_DERIVED)
         transaction.adopt(State(config=Config(embedding=state.config.embedding), space=state.space, head=state.head))
         for entries in _journal(old):
@@ -88,9 +85,10 @@ def _remove_unreadable(old: Tables, transaction: Transaction) -> set[str]:
         try:
             old.scan(table, columns=table.key)
             readable.add(table.name)
-        except StoreError:
-            if table not in (ASSERTIONS, FILINGS) or not old.count(JOURNAL, Column("kind").equals("load")):
-                shutil.rmtree(transaction.folder / f"{table.name}.lance", ignore_errors=True)
+        except StoreError as error:
+            if table in _HOLDING_LOADS and old.count(JOURNAL, Column("kind").equals("load")):
+                raise FormatError(f"{error}. The journal has no copy of what `sec build` put there") from error
+            shutil.rmtree(transaction.folder / f"{table.name}.lance", ignore_errors=True)
     return readable
 
 
@@ -109,10 +107,10 @@ def _replay(transaction: Transaction, entries: Sequence[JournalRow], old: Tables
     transaction.write(changes)
 
 
-def _loaded(old: Tables, seq: int) -> Filings:
+def _loaded(old: Tables, seq: int) -> SecData:
     marked = Column("seq").equals(seq)
-    headers = [replace(header, seq=0) for header in old.rows(FILINGS, marked)]
-    return Filings(headers, old.frame(ASSERTIONS, marked, STATED))
+    assertions = old.frame(ASSERTIONS, marked, STATED)
+    return SecData(old.rows(FILINGS, marked), assertions, old.rows(PROFILES, marked), old.rows(ACCEPTANCES, marked))
 
 
 def _old_vectors(old: Tables, readable: set[str], batch: Sequence[Arrival]) -> Embedded | None:

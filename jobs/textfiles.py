@@ -38,6 +38,11 @@ def wide_encoding(start: bytes) -> str | None:
     return None
 
 
+def decoded(data: bytes) -> str:
+    """For a file that is read whole, or its beginning."""
+    return data.decode(wide_encoding(data) or _narrow_encoding(io.BytesIO(data)), errors="replace")
+
+
 @contextmanager
 def open_text(path: Path) -> Iterator[IO[str]]:
     """`-` is standard input. Any line ending reads as a newline; a byte that is not text, as a lone surrogate."""

@@ -20,8 +20,8 @@ def write(brain: BrainStore, events: Sequence[Arrival]) -> None:
         batch = events[start : start + BATCH]
         # Embedding first saves a second commit, and a model that cannot be had fails before anything is stored.
         texts = [a.event.text for a in batch if isinstance(a.event, Remember) and a.event.text and not a.event.vector]
-        embedder = embedder_for(brain.state()) if texts else None
-        receipt = commit(brain, batch, embedder.embed_all(texts) if embedder else None)
+        embedder = embedder_for(brain.state()) if texts or brain.checkpoint() is None else None
+        receipt = commit(brain, batch, embedder.embed_all(texts) if embedder and texts else None)
         refused |= {start + position: refusal for position, refusal in receipt.refused.items()}
         maintain(brain)
     if refused and len(events) == 1:

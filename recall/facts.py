@@ -21,13 +21,16 @@ class Moment:
 
     valid: Time
     known: Time
+    dated: bool = False
+    """Whether the caller gave a time."""
 
     @classmethod
     def of(cls, as_of: When | None = None, known_at: When | None = None) -> "Moment":
         valid = time_argument("as_of", as_of, end_of_day=True)
         known = time_argument("known_at", known_at, end_of_day=True)
+        dated = (valid, known) != (None, None)
         valid = clock() if valid is None else valid
-        return cls(valid, valid if known is None else known)
+        return cls(valid, valid if known is None else known, dated)
 
     @property
     def filter(self) -> Filter:
@@ -37,19 +40,19 @@ class Moment:
 def facts(
     tables: Tables, entity: str, predicate: str | None, object: str | None, user: str | None, moment: Moment
 ) -> pl.DataFrame:
-    entity_id = entities.find(tables, text("entity", entity)).id
+    entity_id = entities.find(tables, entity, dated=moment.dated, user=user).id
     where = (Column("subject_id").equals(entity_id) | Column("object_id").equals(entity_id)) & of_user(user)
     if predicate is not None:
         where &= Column("predicate").equals(text("predicate", predicate))
     if object is not None:
-        where &= _having_object(tables, text("object", object), where)
+        where &= having_object(tables, text("object", object), where)
     edges = tables.frame(EDGES, where & moment.filter, COLUMNS)
     # Whatever closes these rows had not happened yet.
     hidden = pl.when(pl.col("known_to") <= to_datetime(moment.known)).then("known_to")
     return edges.with_columns(known_to=hidden).sort(_ORDER)
 
 
-def _having_object(tables: Tables, name: str, where: Filter) -> Filter:
+def having_object(tables: Tables, name: str, where: Filter) -> Filter:
     """`Assets` may be both a us-gaap and an IFRS concept; it is ambiguous only if these edges have both."""
     literal = Column("literal").equals(name)
     groups = entities.candidates(tables, name)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from lancedb.query import LanceQueryBuilder, LanceVectorQueryBuilder, MatchQuery
@@ -17,6 +18,7 @@ from ..sinks.filters import Column
 from ..sinks.tables import Tables, store_errors
 from .memories import READ, Memory, described
 from .scope import Scope, text
+from .sec.questions import Answer, answers
 
 Scores = dict[MemoryRow, float]
 
@@ -26,6 +28,8 @@ class Hit(Memory):
     score: float
     why: dict[str, float]
     """The parts that add up to the score."""
+    fact: dict[str, Any] | None = None
+    """Where the hit is an SEC fact: its row of the panel. `text` then states it, and `id` is its filing's."""
 
 
 def search(tables: Tables, query: str, k: int, scope: Scope, now: Time, vector: Sequence[float] | None) -> list[Hit]:
@@ -43,11 +47,30 @@ def search(tables: Tables, query: str, k: int, scope: Scope, now: Time, vector: 
     for name, (weight, scores) in signals.items():
         for row, score in scores.items() if weight else ():
             whys.setdefault(row, {})[name] = score * weight / total
+    stated: dict[MemoryRow, dict[str, Any]] = {}
+    for place, (row, answer) in enumerate(_by_fact(tables, query, scope).items()):
+        # A fact that accounts for the whole query beats any text; one that does not competes with them.
+        whys[row] = {"fact": (2 if answer.coverage == 1 else answer.coverage) - place / 100}
+        stated[row] = {"text": answer.text, "fact": answer.fact}
     best = sorted(whys, key=lambda row: (-sum(whys[row].values()), -row.at, row.id))[:k]
     return [
-        Hit(**fields, score=sum(whys[row].values()), why=whys[row])
+        Hit(**fields | stated.get(row, {}), score=sum(whys[row].values()), why=whys[row])
         for row, fields in zip(best, described(tables, best, now), strict=True)
     ]
+
+
+def _by_fact(tables: Tables, query: str, scope: Scope) -> dict[MemoryRow, Answer]:
+    """The SEC facts that the query asks for, by their filings' memories, where those are in scope."""
+    found = answers(tables, query, scope.as_of)
+    filings = Column("id").isin(answer.fact["accession"] for answer in found)
+    rows = {
+        row.id: row for table, where in scope.sources() if found for row in tables.rows(table, where & filings, READ)
+    }
+    best: dict[MemoryRow, Answer] = {}
+    for answer in found:
+        if row := rows.get(answer.fact["accession"]):
+            best.setdefault(row, answer)
+    return best
 
 
 def _by_keyword(tables: Tables, query: str, scope: Scope, pool: int) -> Scores:

@@ -25,6 +25,10 @@ class BrokerError(EmberlineError):
     """Kafka could not be reached or did not take a record. Resending the same event is safe."""
 
 
+class DownloadError(EmberlineError):
+    """A file could not be fetched. Nothing of it was written, and a later attempt may succeed."""
+
+
 class FormatError(EmberlineError):
     """The brain is damaged or was written by a newer Emberline. Trying again will not help."""
 

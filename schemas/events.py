@@ -19,6 +19,7 @@ MAX_TEXT_BYTES = 100_000
 MAX_EVENT_BYTES = 900_000
 MAX_METADATA_DEPTH = 16
 MAX_CIK = 9_999_999_999
+ACCESSION = "^[0-9]{10}-[0-9]{2}-[0-9]{6}$"
 BRAIN_NAME = "[a-z0-9][a-z0-9_-]{0,62}"
 
 _is_brain_name = re.compile(BRAIN_NAME).fullmatch
@@ -27,13 +28,15 @@ MemoryType = Literal["episodic", "semantic", "insight", "preference", "procedura
 Status = Literal["confirmed", "pending", "superseded", "folded", "forgotten"]
 EntityType = Literal["person", "org", "product", "location", "concept", "event", "document"]
 
+Source = Literal["companyfacts", "datasets"]
+
 Id = Annotated[str, Meta(min_length=1, max_length=512)]
 Name = Annotated[str, Meta(pattern=r"\S", max_length=1024)]
 Label = Annotated[str, Meta(max_length=4096)]
 Predicate = Annotated[str, Meta(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$(?!\n)", max_length=128)]
 Weight = Annotated[float, Meta(ge=0, le=1)]
 Cik = Annotated[int, Meta(ge=1, le=MAX_CIK)]
-Accession = Annotated[str, Meta(pattern=r"^[0-9]{10}-[0-9]{2}-[0-9]{6}$", max_length=20)]
+Accession = Annotated[str, Meta(pattern=ACCESSION, max_length=20)]
 
 
 def check_brain_name(name: object) -> str:
@@ -187,7 +190,7 @@ class Configure(Event, tag="configure", kw_only=True):
 class Reported(Model, kw_only=True):
     """One number in a filing. An instant, such as a balance, has no `start`."""
 
-    concept: Annotated[str, Meta(pattern=r"^[^:\s]+:\S+$", max_length=1024)]
+    concept: Annotated[str, Meta(pattern=r"^[^:\s]+:\S", max_length=1024)]
     unit: Name
     start: date | None = None
     end: date
@@ -195,13 +198,18 @@ class Reported(Model, kw_only=True):
 
 
 class Filing(Event, tag="filing", kw_only=True):
-    """What one company reported in one SEC filing. A large filing comes in parts, which add up."""
+    """What one company reported in one SEC filing. A large filing comes in parts, which add up.
+
+    With the `source` `datasets`, its periods are taken as rounded to month ends.
+    """
 
     accession: Accession
     cik: Cik
     company: Name | None = None
     form: Name | None = None
     filed: date
+    accepted: Time | None = None
+    source: Source | None = None
     part: Annotated[int, Meta(ge=1)] | None = None
     parts: Annotated[int, Meta(ge=1)] | None = None
     facts: list[Reported]
@@ -211,14 +219,33 @@ class Filing(Event, tag="filing", kw_only=True):
         return filing_time(self.filed)
 
 
+class Profile(Model, kw_only=True):
+    """Something that the SEC says of a company. Of two holders of a ticker, or two SIC codes, the greater `edition`
+    is current; with none, the later to arrive."""
+
+    cik: Cik
+    kind: Literal["ticker", "name", "sic"]
+    value: Name
+    edition: Annotated[int, Meta(ge=0, le=2**53)] | None = None
+
+
+class Registry(Event, tag="registry", kw_only=True):
+    """Companies' tickers, names and SIC codes, and when filings were accepted. They wait for their companies."""
+
+    profiles: list[Profile] | None = None
+    accepted: dict[Accession, Time] | None = None
+
+
 class Load(Event, tag="load", kw_only=True):
     """Marks a bulk SEC load in the journal; the loaded rows carry its sequence number. Nobody can send one."""
 
-    filings: int
-    facts: int
+    build: str
+    """A digest of the build's inputs and filters."""
+    done: int | None = None
+    """How many of its members are wholly loaded; None once it has finished."""
 
 
-Sendable = Remember | Recall | Link | Forget | Configure | Filing
+Sendable = Remember | Recall | Link | Forget | Configure | Filing | Registry
 Journaled = Sendable | Load
 
 

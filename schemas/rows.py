@@ -5,7 +5,7 @@ from typing import Literal, NewType
 
 import msgspec
 
-from .events import EntityType, MemoryType, Status
+from .events import EntityType, MemoryType, Source, Status
 from .times import Time
 
 Vector = NewType("Vector", bytes)
@@ -88,11 +88,13 @@ class EntityRow(Row, frozen=True, kw_only=True):
     email: str | None = None
     handle: str | None = None
     xbrl: str | None = None
+    tickers: tuple[str, ...] = ()
+    sic: str | None = None
 
 
 class NameRow(Row, frozen=True, kw_only=True):
     name: str
-    kind: Literal["name", "id", "tag"]
+    kind: Literal["name", "id", "short", "word"]
     entity_id: str
 
 
@@ -124,6 +126,7 @@ class AssertionRow(Row, frozen=True, kw_only=True):
     value: float | None = None
     unit: str | None = None
     period_start: Time | None = None
+    approximate: bool = False
     valid_from: Time
     valid_to: Time | None = None
     known_from: Time | None = None
@@ -148,6 +151,7 @@ class EdgeRow(Row, frozen=True, kw_only=True):
     value: float | None
     unit: str | None
     period_start: Time | None = None
+    approximate: bool = False
     valid_from: Time
     valid_to: Time | None
     known_from: Time
@@ -181,4 +185,20 @@ class FilingRow(Row, frozen=True, kw_only=True):
     company: str | None
     form: str | None
     filed: date
+    source: Source = "companyfacts"
+    seq: int = 0
+
+
+class ProfileRow(Row, frozen=True, kw_only=True):
+    cik: int
+    kind: Literal["ticker", "name", "sic"]
+    value: str
+    edition: int | None = None
+    seq: int = 0
+
+
+class AcceptanceRow(Row, frozen=True, kw_only=True):
+    accession: str
+    accepted: Time
+    source: Literal["submissions", "filing"]
     seq: int = 0

@@ -1,8 +1,9 @@
 """Where things are and how to reach them. Each setting comes from an argument, else the environment."""
 
 import os
+import re
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import msgspec
 from msgspec import Meta
@@ -19,7 +20,7 @@ def _environment(name: str) -> str | None:
 
 
 def store_folder(given: str | os.PathLike[str] | None = None) -> Path:
-    return Path(given or _environment("store") or "brains").expanduser().absolute()
+    return _path("store", given or _environment("store") or "brains").absolute()
 
 
 def brain_name(given: str | None = None) -> str:
@@ -29,10 +30,37 @@ def brain_name(given: str | None = None) -> str:
 def embedding_model(given: str | None = None) -> str:
     """The model for a new brain. A folder becomes absolute, so that the brain opens from anywhere."""
     model = given or _environment("embedding_model") or DEFAULT_MODEL
-    if model.lower() == NO_MODEL:
+    folder = _path("embedding_model", model)
+    if str(model).lower() == NO_MODEL:
         return NO_MODEL
-    folder = Path(model).expanduser()
-    return str(folder.resolve()) if folder.is_dir() else model
+    return str(folder.resolve()) if folder.is_dir() else str(model)
+
+
+def _path(name: str, given: str | os.PathLike[str]) -> Path:
+    try:
+        return Path(given).expanduser()
+    except (TypeError, RuntimeError) as error:
+        raise Refused(f"`{name}` is not a usable path: {given!r}") from error
+
+
+class SecSettings(NamedTuple):
+    """How to reach the SEC."""
+
+    user_agent: str
+    www_url: str
+    data_url: str
+
+    @classmethod
+    def load(cls, user_agent: str | None = None, www_url: str | None = None, data_url: str | None = None) -> Self:
+        agent = user_agent or _environment("sec_user_agent") or ""
+        if not re.search(r"\S@\S+\.\S", agent) or not (agent.isascii() and agent.isprintable()):
+            raise Refused(
+                "the SEC requires a User-Agent with your name and e-mail address, in ASCII: "
+                'pass --user-agent "Name you@example.com" or set EMBERLINE_SEC_USER_AGENT'
+            )
+        www = www_url or _environment("sec_www_url") or "https://www.sec.gov"
+        data = data_url or _environment("sec_data_url") or "https://data.sec.gov"
+        return cls(agent.strip(), www.rstrip("/"), data.rstrip("/"))
 
 
 class Topics(msgspec.Struct, frozen=True):
@@ -53,7 +81,7 @@ class Topics(msgspec.Struct, frozen=True):
         return [topic for topic in (self.resonance, self.dead_letters) if topic]
 
     def carrying(self, kind: str) -> str:
-        return {"recall": self.recalls, "filing": self.filings}.get(kind) or self.writes
+        return {"recall": self.recalls, "filing": self.filings, "registry": self.filings}.get(kind) or self.writes
 
 
 TopicName = Annotated[str, Meta(pattern=r"^[A-Za-z0-9._-]+$", max_length=230)]

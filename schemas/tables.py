@@ -139,7 +139,10 @@ ASSERTIONS = Table(
 EDGES = Table("edges", rows.EdgeRow, ("edge_id", "known_from"), ("subject_id", "object_id", "timeline"))
 RESONANCE = Table("resonance", rows.ResonanceRow, ("event_id", "memory_id"), ("event_id",))
 EARLY_RECALLS = Table("early_recalls", rows.EarlyRecallRow, ("memory_id", "seq"), ("memory_id",))
-FILINGS = Table("filings", rows.FilingRow, ("accession", "cik", "seq"), ("accession", "cik"))
+# What the SEC has said only accumulates, so a whole row is its own key.
+FILINGS = Table("filings", rows.FilingRow, rows.FilingRow.__struct_fields__, ("accession", "cik"))
+PROFILES = Table("profiles", rows.ProfileRow, rows.ProfileRow.__struct_fields__, ("cik", "value"))
+ACCEPTANCES = Table("acceptances", rows.AcceptanceRow, rows.AcceptanceRow.__struct_fields__, ("accession",))
 
 TABLES: dict[str, Table[Any]] = {
     table.name: table
@@ -157,5 +160,7 @@ TABLES: dict[str, Table[Any]] = {
         RESONANCE,
         EARLY_RECALLS,
         FILINGS,
+        PROFILES,
+        ACCEPTANCES,
     )
 }

@@ -8,6 +8,8 @@ from .errors import Refused
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
+LAST = 253_402_300_800 * SECOND - 1
+"""The end of the year 9999."""
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

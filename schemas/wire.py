@@ -1,6 +1,7 @@
 """Events as JSON. Kafka records, lines of a file and Python calls all pass through `decode`."""
 
 import codecs
+import math
 import secrets
 import threading
 from collections.abc import Mapping
@@ -81,8 +82,9 @@ def arrive(event: Journaled, event_id: str, received: Time) -> Arrival:
     if isinstance(event, Filing):
         received = event.known_from
     at = received if event.at is None else event.at
-    if at > clock() + DAY:
-        raise Refused(f"`at` is more than a day ahead: {to_iso(at)}")
+    for name, time in {"at": at, "filed": received if isinstance(event, Filing) else at}.items():
+        if time > clock() + DAY:
+            raise Refused(f"`{name}` is more than a day ahead: {to_iso(time)}")
     event.v, event.event_id, event.at = 1, event.event_id or event_id, at
     if isinstance(event, Remember):
         event.id = event.memory_id
@@ -110,7 +112,19 @@ def from_fields(fields: object, brain: str) -> Sendable:
     if not isinstance(fields, Mapping):
         raise Refused(f"not a valid event: expected an object, got {type(fields).__name__}")
     given = {name: value for name, value in fields.items() if value is not None}
-    return decode(encode({"kind": "remember", "brain": brain} | given))
+    data = encode({"kind": "remember", "brain": brain} | given)
+    for name, value in given.items():
+        if name not in ("vector", "metadata") and _changes_in_json(value):
+            raise Refused(f"not a valid event: `{name}` holds bytes, NaN or an infinity")
+    return decode(data)
+
+
+def _changes_in_json(value: object, depth: int = 4) -> bool:
+    """JSON would quietly turn these into Base64 and null."""
+    if isinstance(value, dict | list | tuple):
+        items = value.values() if isinstance(value, dict) else value
+        return depth > 0 and any(_changes_in_json(item, depth - 1) for item in items if not isinstance(item, str))
+    return isinstance(value, bytes) or (isinstance(value, float) and not math.isfinite(value))
 
 
 def json_schemas() -> dict[str, dict[str, Any]]:

@@ -89,6 +89,10 @@ class Overlay(Generic[R]):
             unsure = small(unsure)
         return {value: self._held(column, value) for value in small(values)}
 
+    def is_stored(self, row: R) -> bool:
+        """For a row that a look-up returned."""
+        return self._key(row) in self._stored
+
     def put(self, row: R) -> None:
         self._change(self._key(row), row)
 

@@ -1,11 +1,12 @@
 """The one write path. The worker, `Brain` and the jobs all end here."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..domain import chain
 from ..domain.embedding import Embedded, embedder_for
-from ..domain.filings import Filings
+from ..domain.filings import SecData
 from ..schemas.errors import Refused
 from ..schemas.events import Load, Recall, Remember
 from ..schemas.rows import ResonanceRow
@@ -26,13 +27,15 @@ class Receipt:
     """By position in the batch."""
     resonance: list[ResonanceRow] = field(default_factory=list)
     """The stored warmings of every recall in the batch, duplicates included."""
+    tally: Counter[str] = field(default_factory=Counter)
+    """SEC facts that were `new` or `changed`."""
 
 
 def commit(
     store: BrainStore,
     batch: Sequence[Arrival],
     embedded: Embedded | None = None,
-    loads: Mapping[str, Filings] | None = None,
+    loads: Mapping[str, SecData] | None = None,
 ) -> Receipt:
     """Apply a batch. When this returns it is durable; when this raises, passing the batch again is safe.
 
@@ -59,7 +62,7 @@ def _not_journaled(draft: Draft, batch: Sequence[Arrival]) -> list[Arrival]:
 
 def _run(steps: Steps, draft: Draft, batch: Sequence[Arrival]) -> Receipt:
     """Apply and journal each event that is new. A refused one is set aside, and the rest go on."""
-    receipt = Receipt()
+    receipt = Receipt(tally=draft.tally)
     recalls = {a.event_id: draft.journal.get(a.event_id) for a in batch if isinstance(a.event, Recall)}
     draft.resonance.load("event_id", (event_id for event_id, entry in recalls.items() if entry))
     draft.resonance.assume_absent("event_id", recalls)

@@ -1,5 +1,6 @@
 """The brain as it will be once a batch commits. The steps read and change this, and write nothing."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
@@ -45,6 +46,8 @@ class Draft:
         self.resonance = self._overlay(schema.RESONANCE)
         self.early_recalls = self._overlay(schema.EARLY_RECALLS)
         self.filings = self._overlay(schema.FILINGS)
+        self.profiles = self._overlay(schema.PROFILES)
+        self.acceptances = self._overlay(schema.ACCEPTANCES)
         # The facts of filings have no timeline. They are too many for rows and are handled in columns.
         self.assertions = self._overlay(schema.ASSERTIONS, Column("timeline").is_set())
         self.edges = self._overlay(schema.EDGES, Column("timeline").is_set())
@@ -53,6 +56,8 @@ class Draft:
         """Timelines whose edges must be worked out again before they are read or written."""
         self.stale_companies: set[int] = set()
         """The same for the SEC facts of companies, by CIK."""
+        self.tally: Counter[str] = Counter()
+        """SEC facts that were `new` or `changed`."""
 
     @property
     def state(self) -> State:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from ..domain import identity
 from ..domain.timeline import timeline_of
@@ -28,7 +28,8 @@ def resolve(draft: Draft, mention: EntityRow, nearby: Sequence[str] = ()) -> Ent
     """
     matches = _matches(draft, mention, nearby)
     entity = matches[0] if matches else mention
-    news = [] if matches and mention.name == entity.id else [mention]
+    is_reference = mention.name in entity.tickers or by_id(draft, mention.name) in matches  # so no name to learn
+    news = [replace(mention, name=entity.name) if is_reference else mention]
     for other in (*matches[1:], *news):
         entity = identity.combined(entity, other)
     if matches != [entity]:
@@ -49,9 +50,11 @@ def current_id(draft: Draft, entity_id: str) -> str:
 def store(draft: Draft, entity: EntityRow, formerly: Sequence[EntityRow]) -> None:
     """Put `entity` in the place of the rows that it was made from, and have all that refers to them follow."""
     draft.entities.replace(formerly, [entity])
-    for name in identity.names(entity):
-        if name not in draft.names.where("name", name.name):
-            draft.names.put(name)
+    names = set(identity.names(entity))
+    if not formerly:  # no stored name can point to a new entity
+        draft.names.assume_absent("entity_id", [entity.id])
+    for name in sorted(names.difference(draft.names.where("entity_id", entity.id)), key=astuple):
+        draft.names.put(name)
     for former in formerly:
         if former.id != entity.id:
             _move_names(draft, former.id, entity.id)
@@ -73,9 +76,9 @@ def _matches(draft: Draft, mention: EntityRow, nearby: Sequence[str]) -> list[En
     found = [entity for key in keys if (entity := by_id(draft, key))]
     if not keys:
         close = {e.id: e for id_ in nearby if (e := by_id(draft, id_)) and identity.goes_by(e, mention.name)}
-        meant = draft.entities.get(mention.name) or identity.namesake(mention, list(close.values()))
-        found += [meant] if meant else []
-    if not any(identity.goes_by(entity, mention.name) for entity in found):
+        meant = by_id(draft, mention.name) or identity.namesake(mention, list(close.values()))
+        found += [meant] if meant else _listed_under(draft, mention)
+    if not any(identity.goes_by(entity, mention.name) or mention.name in entity.tickers for entity in found):
         namesake = identity.namesake(mention, _listed(draft, "name", identity.normalise(mention.name)))
         found += [namesake] if namesake else []
     if not found and (twin := draft.entities.get(mention.id)):  # an earlier mention was just as ambiguous
@@ -83,9 +86,19 @@ def _matches(draft: Draft, mention: EntityRow, nearby: Sequence[str]) -> list[En
     for alias in map(identity.normalise, mention.aliases):
         holders = _listed(draft, "name", alias)
         earlier = identity.namesake(mention, holders) if len(holders) == 1 else None
-        if earlier and not identity.key_ids(earlier) and identity.normalise(earlier.name) == alias:
+        # Only an entity that was no more than this name: Michael Jordan's alias does not make him a country.
+        is_loose = earlier and not identity.key_ids(earlier) and (mention.typed or not earlier.typed)
+        if earlier and is_loose and identity.normalise(earlier.name) == alias:
             found.append(earlier)
     return list({entity.id: entity for entity in found}.values())
+
+
+def _listed_under(draft: Draft, mention: EntityRow) -> list[EntityRow]:
+    """The company whose ticker the name is. Only the SEC's own spelling counts: `cat` is not Caterpillar."""
+    if not mention.name.isupper() or (mention.typed and mention.type != "org"):
+        return []
+    ciks = identity.holders(draft.profiles.where("value", mention.name), mention.name)
+    return [company for cik in ciks[:1] if (company := draft.entities.get(f"cik:{cik}"))]
 
 
 def _listed(draft: Draft, kind: str, name: str) -> list[EntityRow]:

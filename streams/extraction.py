@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ..domain import identity
 from ..domain.embedding import Embedded, pack
 from ..domain.timeline import timeline_of
-from ..domain.versions import belief_windows, fact_sources, replay
+from ..domain.versions import belief_windows, fact_sources, replacing, replay
 from ..schemas.errors import Refused
 from ..schemas.events import Entity, Fact, Forget, Link, Remember
 from ..schemas.rows import SUPPLIED, AssertionRow, LinkRow, MemoryRow, MentionRow
@@ -49,9 +49,8 @@ def remember(draft: Draft, event: Remember, stamp: Stamp, embedded: Embedded | N
     change = _change(memory_id, stamp, given=given, **fields)
     versions = revise(draft, [*_earlier_changes(draft, change), change], stated)
     reinforcement.on_write(draft, versions[-1], stamp.at)
-    own = next(version for version in versions if version.seq == stamp.seq)
-    if own.supersedes and own.status != "pending" and (event.supersedes or event.status):
-        _supersede(draft, own, stamp)
+    if any(version.supersedes for version in versions):
+        _supersede(draft, versions, superseded_ids(event))
     if event.vector and draft.space is None:
         draft.space = Space(len(event.vector))
 
@@ -81,7 +80,7 @@ def revise(draft: Draft, changes: list[MemoryRow], stated: Sequence[AssertionRow
         draft.stale_timelines.update(a.timeline for a in set(stored) ^ set(assertions) if a.timeline)
         draft.mentions.replace(draft.mentions.where("memory_id", memory_id), _mentions(versions, assertions))
         versions = edges.marked(versions, assertions)
-    if versions[-1].is_filing:
+    if versions[-1].is_filing and len(versions) > 1:  # it may have been forgotten, or brought back
         draft.stale_companies.update(header.cik for header in draft.filings.where("accession", memory_id))
     draft.put_history(versions)
     return versions
@@ -123,7 +122,7 @@ def _earlier_changes(draft: Draft, change: MemoryRow) -> list[MemoryRow]:
         # A successor that came first could not know whose memory this is.
         return [v for v in history if v.change != "supersede" or _owner(draft, v.superseded_by) == change.user]
     user = written[0].user
-    is_late_creation = user is None and change.at < written[0].at
+    is_late_creation = user is None and change.text and change.at < written[0].at
     if change.user not in (None, user) and not is_late_creation:
         raise Refused(f"the `user` of the memory {change.id!r} cannot change")
     return history
@@ -133,15 +132,34 @@ def _owner(draft: Draft, memory_id: str | None) -> str | None:
     return draft.memories[memory_id].user if memory_id else None
 
 
-def _supersede(draft: Draft, successor: MemoryRow, stamp: Stamp) -> None:
-    for memory_id in successor.supersedes:
-        if memory_id in (successor.id, successor.superseded_by):
-            raise Refused(f"the memory {successor.id!r} cannot supersede itself or its own successor")
+def _supersede(draft: Draft, versions: Sequence[MemoryRow], named: Sequence[str]) -> None:
+    """End each memory that this one replaces, when this one was first confirmed. `named` are the event's own."""
+    successor = versions[-1]
+    if set(named) & _successors(draft, successor):
+        raise Refused(f"the memory {successor.id!r} cannot supersede itself or its own successor")
+    for memory_id in dict.fromkeys(replaced for version in versions for replaced in version.supersedes):
         current = draft.memories.get(memory_id)
         if current and current.user != successor.user:
-            raise Refused(f"the memory {successor.id!r} cannot supersede {memory_id!r}, which has another `user`")
-        change = _change(memory_id, stamp, change="supersede", given=("superseded_by",), superseded_by=successor.id)
-        reinforcement.follow(draft, revise(draft, [*draft.history(memory_id), change])[-1])
+            if memory_id in named:
+                raise Refused(f"the memory {successor.id!r} cannot supersede {memory_id!r}, which has another `user`")
+            continue
+        history = [v for v in draft.history(memory_id) if (v.change, v.superseded_by) != ("supersede", successor.id)]
+        for version in replacing(versions, memory_id):
+            stamp = Stamp(version.seq, version.event_id, version.at)
+            history.append(
+                _change(memory_id, stamp, change="supersede", given=("superseded_by",), superseded_by=successor.id)
+            )
+        if history:
+            reinforcement.follow(draft, revise(draft, history)[-1])
+
+
+def _successors(draft: Draft, memory: MemoryRow | None) -> set[str]:
+    """The memory's id, its successor's, and so on."""
+    chain = set()
+    while memory and memory.id not in chain:
+        chain.add(memory.id)
+        memory = draft.memories.get(memory.superseded_by) if memory.superseded_by else None
+    return chain
 
 
 def _named(event: Remember) -> Iterator[str | Entity]:

@@ -1,137 +1,71 @@
-"""Extraction from SEC filings. Each filing is a memory; its facts are settled in columns, once per batch."""
+"""Extraction from SEC data. Each filing is a memory; its facts are settled in columns, by `reported`."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
+from typing import TypeVar
 
 import polars as pl
 from msgspec.structs import replace
 
-from ..domain import identity, restatements
-from ..domain.filings import STATED, Filings, describe
-from ..domain.versions import belief_windows
-from ..schemas.events import Entity, Keys, filing_time
-from ..schemas.rows import EntityRow, FilingRow, MemoryRow
-from ..schemas.tables import ASSERTIONS, EDGES
-from ..sinks.filters import Column, Filter
-from ..sinks.tables import ROW_ID
-from ..sinks.transaction import Changes
-from . import entities, extraction, reinforcement
+from ..domain import identity
+from ..domain.filings import SecData, authority, describe
+from ..schemas.events import filing_time
+from ..schemas.rows import AcceptanceRow, FilingRow, MemoryRow
+from ..sinks.overlay import Overlay
+from . import companies, entities, extraction, reinforcement
 from .draft import Draft, Stamp
 
-_TIME = pl.Datetime("us", "UTC")
-_EDGE = [*restatements.KEY, "subject", "value", "known_from", "known_to", "memory_id"]
-"""The columns of an edge from which the others follow."""
+OfFiling = TypeVar("OfFiling", FilingRow, AcceptanceRow)
 
 
-def preload(draft: Draft, batch: Sequence[Filings]) -> None:
-    headers = [header for filings in batch for header in filings.headers]
-    if not headers:
+def preload(draft: Draft, batch: Sequence[SecData]) -> None:
+    if not batch:
         return
-    accessions = {header.accession for header in headers}
-    draft.filings.load("accession", accessions)
-    draft.filings.load("cik", {header.cik for header in headers})
-    extraction.preload(draft, accessions)
-    entities.preload(draft, [_company(cik, name) for cik, name in {(h.cik, h.company) for h in headers}])
-    concept_ids = {concept_id for filings in batch for concept_id in _concept_ids(filings)}
-    draft.entities.load("id", concept_ids)
-    new = [_concept(concept_id) for concept_id in concept_ids if not draft.entities.get(concept_id)]
-    entities.preload(draft, new)
-    draft.names.load("name", (name.name for concept in new for name in identity.names(concept)))
+    headers = [header for data in batch for header in data.headers]
+    filed = {header.accession for header in headers}
+    accepted = {row.accession for data in batch for row in data.acceptances}
+    draft.filings.load("accession", filed | accepted)
+    draft.acceptances.load("accession", accepted)
+    extraction.preload(draft, filed)
+    companies.preload(draft, {(h.cik, h.company) for h in headers}, [row for data in batch for row in data.profiles])
 
 
-def extract(draft: Draft, filings: Filings, stamp: Stamp) -> pl.DataFrame:
-    """Store the filings' companies, concepts and memories. Returns their assertions, for `settle`."""
-    news = [replace(header, seq=stamp.seq) for header in filings.headers if _is_news(draft, header)]
+def extract(draft: Draft, data: SecData, stamp: Stamp) -> pl.DataFrame:
+    """Store the companies, concepts and filings. Returns the assertions, for `reported.settle`."""
+    headers = [header for header in data.headers if _note(draft.filings, header, stamp)]
     names: dict[int, set[str | None]] = defaultdict(set)
-    for header in news:
-        draft.filings.put(header)
+    for header in headers:
         names[header.cik].add(header.company)
-    for cik in sorted(names):
-        _store_company(draft, cik, names[cik])
-    for accession in sorted({header.accession for header in news}):
+    profiled = {profile.cik for profile in data.profiles if companies.note(draft, profile, stamp.seq)}
+    for cik in sorted(profiled | names.keys()):
+        companies.update(draft, cik, names[cik])
+    for accession in sorted({header.accession for header in headers}):
         _store_memory(draft, accession, stamp)
-    for concept_id in _concept_ids(filings):
+    for acceptance in data.acceptances:
+        if _note(draft.acceptances, acceptance, stamp):
+            draft.stale_companies.update(h.cik for h in draft.filings.where("accession", acceptance.accession))
+    _store_concepts(draft, data.assertions["object_id"].unique().sort().to_list())
+    return data.assertions.with_columns(seq=pl.lit(stamp.seq, pl.Int64), event_id=pl.lit(stamp.event_id))
+
+
+def _note(overlay: Overlay[OfFiling], row: OfFiling, stamp: Stamp) -> bool:
+    """Store a row unless the same is there, and say which."""
+    if any(replace(known, seq=row.seq) == row for known in overlay.where("accession", row.accession)):
+        return False
+    overlay.put(replace(row, seq=stamp.seq))
+    return True
+
+
+def _store_concepts(draft: Draft, concept_ids: Sequence[str]) -> None:
+    draft.entities.load("id", concept_ids)
+    for concept_id in concept_ids:
         if not draft.entities.get(concept_id):
-            entities.resolve(draft, _concept(concept_id))
-    return filings.assertions.with_columns(seq=pl.lit(stamp.seq, pl.Int64), event_id=pl.lit(stamp.event_id))
-
-
-def settle(draft: Draft, arrived: Sequence[pl.DataFrame], changes: Changes) -> None:
-    """Add the new assertions to `changes`, with the edges of each company that they or anything else affect."""
-    arriving = pl.concat(arrived) if arrived else None
-    subjects = {f"cik:{cik}" for cik in draft.stale_companies}
-    subjects.update(() if arriving is None else arriving["subject_id"].unique())
-    if not subjects:
-        return
-    theirs = Column("subject_id").isin(subjects) & Column("timeline").is_null()
-    assertions = draft.tables.frame(ASSERTIONS, theirs, [*STATED, "seq", "event_id"])
-    if arriving is not None and len(news := restatements.news(assertions, arriving)):
-        changes[ASSERTIONS].added.append(ASSERTIONS.conform(_reported(news).with_columns(at="known_from").to_arrow()))
-        assertions = pl.concat([assertions, news])
-    _replace_edges(draft, theirs, restatements.edges(assertions, _doubted(draft, subjects)), changes)
-
-
-def _replace_edges(draft: Draft, theirs: Filter, edges: pl.DataFrame, changes: Changes) -> None:
-    names = {subject_id: draft.entities[subject_id].name for subject_id in edges["subject_id"].unique()}
-    edges = edges.with_columns(subject=pl.col("subject_id").replace_strict(names, return_dtype=pl.String))
-    stored = draft.tables.frame(EDGES, theirs, _EDGE, row_ids=True)
-    if len(stored):
-        changes[EDGES].removed += stored.join(edges, on=_EDGE, how="anti", nulls_equal=True)[ROW_ID].to_list()
-        edges = edges.join(stored, on=_EDGE, how="anti", nulls_equal=True, maintain_order="left")
-    if len(edges):
-        concept = pl.col("object_id").str.strip_prefix("xbrl:")
-        period = [pl.col(name).dt.date().cast(pl.String).fill_null("") for name in ("period_start", "valid_from")]
-        edge_id = pl.concat_str("memory_id", "subject_id", concept, "unit", *period, separator=":")
-        changes[EDGES].added.append(
-            EDGES.conform(_reported(edges).with_columns(object=concept, edge_id=edge_id).to_arrow())
-        )
-
-
-def _reported(facts: pl.DataFrame) -> pl.DataFrame:
-    return facts.with_columns(predicate=pl.lit(restatements.PREDICATE), weight=1.0)
-
-
-def _doubted(draft: Draft, subject_ids: Collection[str]) -> pl.DataFrame:
-    """The belief windows of the companies' filings that have a history, such as a `forget`."""
-    ciks = [int(subject_id.removeprefix("cik:")) for subject_id in subject_ids]
-    draft.filings.load("cik", ciks)
-    accessions = {header.accession for cik in ciks for header in draft.filings.where("cik", cik)}
-    draft.versions.load("id", accessions)
-    windows = []
-    for accession in accessions:
-        if draft.versions.where("id", accession):
-            versions = draft.history(accession)
-            spells = belief_windows(versions, [[version.is_filing] for version in versions])[True]
-            windows += [(accession, *spell) for spell in spells]
-    schema = pl.Schema({"memory_id": pl.String, "since": pl.Int64, "until": pl.Int64})
-    return pl.DataFrame(windows, schema=schema, orient="row").cast({"since": _TIME, "until": _TIME})
-
-
-def _latest(headers: Iterable[FilingRow]) -> list[FilingRow]:
-    """The last load of each filing and company."""
-    return list({(h.accession, h.cik): h for h in sorted(headers, key=lambda h: (h.cik, h.seq))}.values())
-
-
-def _is_news(draft: Draft, header: FilingRow) -> bool:
-    return all(replace(known, seq=0) != header for known in _latest(draft.filings.where("accession", header.accession)))
-
-
-def _company(cik: int, name: str | None) -> EntityRow:
-    return identity.declared(Entity(name=name or f"cik:{cik}", type="org", keys=Keys(cik=cik)))
-
-
-def _store_company(draft: Draft, cik: int, names: Collection[str | None]) -> None:
-    """A company goes by the name on its latest filing. The others are aliases."""
-    for name in sorted(names, key=str):
-        company = entities.resolve(draft, _company(cik, name))
-    named = [header for header in _latest(draft.filings.where("cik", cik)) if header.company]
-    name = max(named, key=lambda header: (header.filed, header.accession)).company if named else None
-    if name and name.strip() != company.name:
-        entities.store(draft, identity.renamed(company, name.strip()), [company])
+            entities.store(draft, identity.concept(concept_id.removeprefix("xbrl:")), [])
 
 
 def _store_memory(draft: Draft, accession: str, stamp: Stamp) -> None:
-    registrants = _latest(draft.filings.where("accession", accession))
+    best = {header.cik: header for header in sorted(draft.filings.where("accession", accession), key=authority)}
+    registrants = [best[cik] for cik in sorted(best)]
     history = draft.history(accession)
     first = next((version for version in history if version.change == "filing"), stamp)
     at = filing_time(registrants[0].filed)
@@ -154,11 +88,3 @@ def _store_memory(draft: Draft, accession: str, stamp: Stamp) -> None:
         reinforcement.follow(draft, versions[-1])
     else:
         reinforcement.on_write(draft, versions[-1], at)
-
-
-def _concept_ids(filings: Filings) -> list[str]:
-    return sorted(filings.assertions["object_id"].unique())
-
-
-def _concept(concept_id: str) -> EntityRow:
-    return identity.concept(concept_id.removeprefix("xbrl:"))

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 
 from ..domain.embedding import Embedded
-from ..domain.filings import Filings
+from ..domain.filings import SecData
 from ..schemas.errors import Refused
-from ..schemas.events import Configure, Filing, Forget, Link, Load, Recall, Remember
+from ..schemas.events import Configure, Filing, Forget, Link, Load, Recall, Registry, Remember
 from ..schemas.wire import Arrival
 from ..sinks.transaction import Changes
-from . import edges, extraction, filings, reinforcement, resonance
+from . import edges, extraction, filings, reinforcement, reported, resonance
 from .draft import Draft, Stamp
 
 
@@ -21,15 +21,15 @@ class Steps:
     """
 
     def __init__(
-        self, draft: Draft, batch: Sequence[Arrival], embedded: Embedded | None, loads: Mapping[str, Filings]
+        self, draft: Draft, batch: Sequence[Arrival], embedded: Embedded | None, loads: Mapping[str, SecData]
     ) -> None:
         self._draft = draft
         self._embedded = embedded
         self._assertions: list[pl.DataFrame] = []
         self._filings = {
-            id(a): Filings.from_event(a.event) if isinstance(a.event, Filing) else loads[a.event_id]
+            id(a): loads[a.event_id] if isinstance(a.event, Load) else SecData.from_event(a.event)
             for a in batch
-            if isinstance(a.event, Filing | Load)
+            if isinstance(a.event, Filing | Registry | Load)
         }
         if embedded:
             draft.adopt_space(embedded.space)
@@ -51,13 +51,13 @@ class Steps:
                     extraction.forget(draft, event, stamp)
                 case Configure():
                     self._configure(event)
-                case Filing() | Load():
+                case Filing() | Registry() | Load():
                     self._assertions.append(filings.extract(draft, self._filings[id(arrival)], stamp))
 
     def changes(self) -> Changes:
         edges.settle(self._draft)
         changes = self._draft.changes()
-        filings.settle(self._draft, self._assertions, changes)
+        reported.settle(self._draft, self._assertions, changes)
         return changes
 
     def _configure(self, event: Configure) -> None:

@@ -15,7 +15,7 @@ from faust.types.auth import CredentialsT
 
 from ..schemas.errors import BrokerError, EmberlineError, Refused
 from ..schemas.settings import KafkaSettings
-from ..schemas.times import SECOND, Time
+from ..schemas.times import LAST, Time
 from ..sinks.store import BrainStore
 from .kafka import Sender, ensure_topics, tls_context
 from .records import Pipeline, Record
@@ -114,5 +114,6 @@ async def _consume(settings: KafkaSettings, pipeline: Pipeline, give_up: Callabl
 
 def _record(event: EventT[Any]) -> Record:
     message = event.message
-    timestamp = Time(round((message.timestamp or 0) * 1000) * SECOND // 1000)
+    # A producer may have put microseconds where milliseconds belong, which is past any date.
+    timestamp = Time(min(max(0, round((message.timestamp or 0) * 1000) * 1000), LAST))
     return Record(message.topic, message.partition, message.offset, timestamp, message.key, message.value)

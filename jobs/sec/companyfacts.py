@@ -1,85 +1,74 @@
-"""Reads companyfacts JSON: every number that one company has reported.
+"""Reads companyfacts: every number that one company has reported.
 
-`fy`, `fp` and `frame` are left out. The first two describe the filing and not the fact, and the last is
-assigned with hindsight.
+`fy`, `fp` and `frame` are not read. The first two describe the filing and not the fact, and the last is assigned
+with hindsight.
 """
 
-import gzip
-import zlib
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections import Counter
+from operator import attrgetter
 
 import msgspec
 import numpy as np
 import polars as pl
 
 from ...domain.filings import REPORTED
-from ...schemas.errors import Refused
 from ...schemas.rows import FilingRow
-from ..textfiles import GZIP_MAGIC, wide_encoding
-
-Reading = tuple[list[FilingRow], pl.DataFrame]
+from .reading import MALFORMED, Reading, Unusable, label, well_formed
 
 
-class _Number(msgspec.Struct, gc=False):
-    end: str
-    val: float
-    accn: str
-    filed: str
-    form: str | None = None
+class Number(msgspec.Struct, gc=False):
     start: str | None = None
+    end: str | None = None
+    val: float | None = None
+    accn: str | None = None
+    form: str | None = None
+    filed: str | None = None
 
 
-class _Concept(msgspec.Struct, gc=False):
-    units: dict[str, list[_Number]] = {}
+class Concept(msgspec.Struct, gc=False):
+    units: dict[str, list[Number]] | None = None
 
 
-class _Company(msgspec.Struct, rename="camel"):
-    cik: int | str
-    facts: dict[str, dict[str, _Concept]]
-    entity_name: str | None = None
+Facts = dict[str, dict[str, Concept]]
+"""By taxonomy and name."""
 
 
-def read_all(paths: Iterable[Path]) -> Iterator[Reading]:
-    for path in paths:
-        for file in sorted(path.rglob("*.json*")) if path.is_dir() else [path]:
-            try:
-                data = file.read_bytes()
-                data = gzip.decompress(data) if data.startswith(GZIP_MAGIC) else data
-                encoding = wide_encoding(data)
-                yield read(data.decode(encoding).encode() if encoding else data)
-            except (OSError, EOFError, zlib.error, ValueError, pl.exceptions.PolarsError) as error:
-                raise Refused(f"cannot read {file} as companyfacts: {error}") from None
-
-
-def read(data: bytes) -> Reading:
-    company = msgspec.json.decode(data, type=_Company)
-    cik = int(company.cik)
+def read(cik: int, company: str | None, facts: Facts) -> Reading:
     series = [
         (f"{taxonomy}:{name}", unit, numbers)
-        for taxonomy, concepts in company.facts.items()
+        for taxonomy, concepts in facts.items()
         for name, concept in concepts.items()
-        for unit, numbers in concept.units.items()
+        for unit, numbers in (concept.units or {}).items()
     ]
     numbers = [number for _, _, group in series for number in group]
+    if not numbers:
+        raise Unusable("it has no facts")
     owner = np.repeat(np.arange(len(series)), [len(group) for _, _, group in series])
-    frame = pl.DataFrame(
+
+    def text(name: str) -> pl.Series:
+        return pl.Series(list(map(attrgetter(name), numbers)), dtype=pl.String)
+
+    raw = pl.DataFrame(
         {
-            "concept": pl.Series([concept for concept, _, _ in series], dtype=pl.String).gather(owner),
-            "unit": pl.Series([unit for _, unit, _ in series], dtype=pl.String).gather(owner),
-            "start": pl.Series([n.start for n in numbers], dtype=pl.String),
-            "end": pl.Series([n.end for n in numbers], dtype=pl.String),
-            "value": pl.Series([n.val for n in numbers], dtype=pl.Float64),
-            "accession": pl.Series([n.accn for n in numbers], dtype=pl.String),
-            "filed": pl.Series([n.filed for n in numbers], dtype=pl.String),
-            "form": pl.Series([n.form for n in numbers], dtype=pl.String),
+            "concept": pl.Series([concept for concept, _, _ in series]).gather(owner),
+            "unit": pl.Series([unit.strip() for _, unit, _ in series]).gather(owner),
+            "value": pl.Series([number.val for number in numbers], dtype=pl.Float64),
+            "accession": text("accn"),
+            **{name: text(name) for name in ("start", "end", "filed")},
         }
-    ).with_columns(pl.col("start", "end", "filed").str.to_date("%Y-%m-%d"), cik=pl.lit(cik, pl.Int64))
+    )
+    dated = raw.with_row_index().with_columns(
+        pl.col("start", "end", "filed").str.to_date("%Y-%m-%d", strict=False),
+        is_instant=pl.col("start").is_null(),
+        cik=pl.lit(cik, pl.Int64),
+        approximate=False,
+    )
+    good = dated.filter(well_formed(), pl.col("is_instant") | pl.col("start").is_not_null())
+    firsts = good.filter(pl.col("accession").is_first_distinct()).select("index", "accession", "filed")
     headers = [
-        FilingRow(accession=accession, cik=cik, company=company.entity_name or None, form=form, filed=filed)
-        for accession, form, filed in frame.unique("accession", keep="first")
-        .select("accession", "form", "filed")
-        .sort("accession")
-        .rows()
+        FilingRow(accession=accession, cik=cik, company=label(company), form=label(numbers[index].form), filed=filed)
+        for index, accession, filed in firsts.sort("accession").rows()
     ]
-    return headers, frame.select(REPORTED.names())
+    empty = raw["value"].null_count()
+    left_out = Counter({"without a value": empty, MALFORMED: len(raw) - len(good) - empty})
+    return Reading(headers, good.select(REPORTED.names()), left_out=+left_out)

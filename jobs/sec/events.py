@@ -1,35 +1,52 @@
-"""Turns SEC files into `filing` events."""
+"""Turns SEC files into events. Their ids follow from their content, so publishing twice adds nothing."""
 
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import polars as pl
 
 from ...schemas import wire
-from ...schemas.events import MAX_EVENT_BYTES, Reported, digest_id
+from ...schemas.events import MAX_EVENT_BYTES, Profile, Reported, digest_id
 from ...schemas.rows import FilingRow
-from .companyfacts import read_all
+from ...schemas.times import Time
+from .inputs import Inputs
+from .reading import Reading
+
+Event = dict[str, Any]
 
 _PART_BYTES = MAX_EVENT_BYTES * 2 // 3
 _BYTES_BESIDE_NAMES = 100
 """A fact's dates, value and punctuation take at most this much JSON."""
+_ROWS_PER_REGISTRY = 500
 
 
-def filing_events(paths: Iterable[Path]) -> Iterator[dict[str, Any]]:
-    for headers, reported in read_all(paths):
-        by_filing = reported.partition_by("accession", "cik", as_dict=True)
-        for header in headers:
-            yield from parts(header, by_filing[header.accession, header.cik])
+def events(inputs: Inputs) -> Iterator[Event]:
+    for reading in inputs.readings():
+        by_filing = reading.reported.partition_by("accession", "cik", as_dict=True)
+        accepted = {row.accession: row.accepted for row in reading.acceptances if row.source == "filing"}
+        for header in reading.headers:
+            yield from _parts(header, accepted.get(header.accession), by_filing[header.accession, header.cik])
+        yield from _registries(reading)
 
 
-def parts(header: FilingRow, reported: pl.DataFrame) -> Iterator[dict[str, Any]]:
-    """One event, or several for a large filing. Ids follow from content, so publishing twice adds nothing."""
+def _parts(header: FilingRow, accepted: Time | None, reported: pl.DataFrame) -> Iterator[Event]:
     size = pl.col("concept").str.len_bytes() + pl.col("unit").str.len_bytes() + _BYTES_BESIDE_NAMES
     pieces = reported.with_columns(part=size.cum_sum() // _PART_BYTES).partition_by("part")
     for number, piece in enumerate(pieces, start=1):
         event = {name: getattr(header, name) for name in header.__struct_fields__ if name != "seq"}
-        event |= {"kind": "filing", "facts": piece.select(Reported.__struct_fields__).to_dicts()}
+        event |= {"kind": "filing", "accepted": accepted, "facts": piece.select(Reported.__struct_fields__).to_dicts()}
         if len(pieces) > 1:
             event |= {"part": number, "parts": len(pieces)}
-        yield event | {"event_id": f"filing:{header.accession}:{digest_id(wire.encode(event))}"}
+        yield _identified(event)
+
+
+def _registries(reading: Reading) -> Iterator[Event]:
+    profiles = [{name: getattr(row, name) for name in Profile.__struct_fields__} for row in reading.profiles]
+    accepted = [(row.accession, row.accepted) for row in reading.acceptances if row.source == "submissions"]
+    for start in range(0, max(len(profiles), len(accepted)), _ROWS_PER_REGISTRY):
+        these = slice(start, start + _ROWS_PER_REGISTRY)
+        yield _identified({"kind": "registry", "profiles": profiles[these], "accepted": dict(accepted[these])})
+
+
+def _identified(event: Event) -> Event:
+    return event | {"event_id": f"{event['kind']}:{digest_id(wire.encode(event))}"}

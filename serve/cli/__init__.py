@@ -1,5 +1,6 @@
 """The `emberline` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import io
 import os
 import sys
 from typing import Annotated
@@ -43,6 +44,8 @@ def _root(
 
 def main(arguments: list[str] | None = None) -> int:
     os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # a failed download reaches the user as our one line
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a terminal that cannot show every alphabet
     try:
         code = app(args=arguments, prog_name="emberline", standalone_mode=False)
         sys.stdout.flush()
@@ -54,7 +57,9 @@ def main(arguments: list[str] | None = None) -> int:
     except typer.TyperException as error:
         complain(error.format_message())
         return 2
-    except BrokenPipeError:  # as in `emberline facts AAPL | head`
+    except OSError as error:  # the output could not be written
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        if not isinstance(error, BrokenPipeError):  # as in `emberline facts AAPL | head`
+            complain(str(error))
+        return 1
     return code if isinstance(code, int) else 0

@@ -82,7 +82,7 @@ def rebuild(
     print(f"This replays {opened.events:,} events and replaces every table of {opened.name!r} but the journal.")
     if dry_run:
         return
-    if sys.stdin.isatty() and not yes:
+    if sys.stdin and sys.stdin.isatty() and not yes:
         typer.confirm("Go on?", abort=True)
     with progress("events", opened.events) as advance:
         print(f"Rebuilt from {opened.rebuild(advance):,} events.")
@@ -127,6 +127,6 @@ def _nested(assignments: list[str]) -> dict[str, Any]:
                 raise Refused(f"{name} is inside a parameter that is also set")
         try:
             place[leaf] = msgspec.json.decode(text)
-        except ValueError:
+        except (ValueError, RecursionError):
             place[leaf] = text
     return changes

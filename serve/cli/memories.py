@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from .frames import Format, FormatOption, Output, emit
 from .options import AsOf, BrainName, Json, Model, Store, User, existing, writable
 from .output import complain, plain, print_json, print_table, progress
 
@@ -14,7 +15,7 @@ Tags = Annotated[list[str] | None, typer.Option("--tag", help="A tag; repeat for
 Type = Annotated[str | None, typer.Option(help="episodic, semantic, insight, preference, procedural or fact.")]
 
 _FACT_COLUMNS = ["subject", "predicate", "object", "literal", "value", "unit", "period_start"]
-_FACT_COLUMNS += ["valid_from", "valid_to", "known_from", "user", "memory_id"]
+_FACT_COLUMNS += ["valid_from", "valid_to", "approximate", "known_from", "user", "memory_id"]
 
 
 @app.command()
@@ -85,7 +86,7 @@ def search(
 
 @app.command()
 def facts(
-    entity: Annotated[str, typer.Argument(help="A name, alias or id, such as cik:320193.")],
+    entity: Annotated[str, typer.Argument(help="A name, alias, ticker or id, such as cik:320193.")],
     predicate: Annotated[str | None, typer.Option(help="Only this predicate, such as works_at.")] = None,
     object: Annotated[str | None, typer.Option(help="Only this object, such as NetIncomeLoss.")] = None,
     user: User = None,
@@ -94,15 +95,12 @@ def facts(
     store: Store = None,
     brain: BrainName = None,
     as_json: Json = False,
+    format: FormatOption = None,
+    output: Output = None,
 ) -> None:
-    """Show what is known about an entity."""
+    """Show what is known about an entity. For an SEC fact, memory_id is the filing's accession number."""
     frame = existing(store, brain).facts(entity, predicate, object, user=user, as_of=as_of, known_at=known_at)
-    if as_json:
-        print_json(frame.to_dicts())
-    elif len(frame):
-        print_table(_FACT_COLUMNS, frame.select(_FACT_COLUMNS).rows())
-    else:
-        print("No fact matches.")
+    emit(frame, Format.json if as_json else format, output, _FACT_COLUMNS)
 
 
 @app.command()

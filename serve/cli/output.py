@@ -14,6 +14,8 @@ def plain(value: object) -> str:
     """A value as one line for people."""
     if value is None:
         return ""
+    if isinstance(value, bool):
+        return "true" if value else "false"
     if isinstance(value, datetime):
         return f"{value:%Y-%m-%d}" if value.time() in (time.min, time.max) else f"{value:%Y-%m-%d %H:%M:%S}"
     if isinstance(value, float):
@@ -27,16 +29,20 @@ def complain(message: str) -> None:
     print(f"error: {plain(message)}", file=sys.stderr)
 
 
-def print_json(value: object) -> None:
+def to_json(value: object) -> bytes:
     import msgspec
 
-    print(msgspec.json.format(msgspec.json.encode(value)).decode())
+    return msgspec.json.format(msgspec.json.encode(value, enc_hook=dict))
+
+
+def print_json(value: object) -> None:
+    print(to_json(value).decode())
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Columns that are empty in every row are left out."""
+    """Columns that are empty or false in every row are left out."""
     cells = [[plain(value) for value in row] for row in rows]
-    shown = [i for i in range(len(columns)) if any(row[i] for row in cells)]
+    shown = [i for i in range(len(columns)) if any(row[i] not in ("", "false") for row in cells)]
     if not sys.stdout.isatty():  # never wrap for grep; this is also far quicker than Rich on long tables
         lines = [list(columns), *cells]
         widths = {i: max(len(line[i]) for line in lines) for i in shown}

@@ -1,36 +1,169 @@
 """Commands for SEC data."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from .options import BrainName, Brokers, Model, Store, TopicPrefix, writable
-from .output import progress
+from ...schemas.errors import Refused
+from .frames import Format, FormatOption, Output, emit
+from .options import AsOf, BrainName, Brokers, Json, Model, Store, TopicPrefix, existing, writable
+from .output import complain, plain, print_json, print_table, progress
 
-app = typer.Typer(help="Build brains from SEC data.")
+if TYPE_CHECKING:
+    from ...jobs.sec.inputs import SecReport
 
-Paths = Annotated[list[Path], typer.Argument(metavar="PATH...", help="companyfacts files, or folders of them.")]
+app = typer.Typer(help="Build brains from SEC data, and ask them.")
+
+Paths = Annotated[
+    list[Path],
+    typer.Argument(metavar="PATH...", help="companyfacts, data sets, tickers, submissions: files, folders, zips."),
+]
+Ciks = Annotated[list[str] | None, typer.Option("--cik", help="Only these companies; repeat, or use commas.")]
+Tickers = Annotated[list[str] | None, typer.Option("--ticker", help="Only these companies; repeat, or use commas.")]
+Since = Annotated[str | None, typer.Option(help="Only what was filed on this date or later.")]
 
 
 @app.command()
-def build(paths: Paths, store: Store = None, brain: BrainName = None, model: Model = None) -> None:
-    """Load SEC files into a brain."""
+def fetch(
+    companies: Annotated[list[str] | None, typer.Argument(metavar="[TICKER|CIK]...")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every company's facts, in one zip of over 1 GB.")] = False,
+    to: Annotated[Path, typer.Option("--to", "--output", "-o", help="The folder to fill.")] = Path("sec"),
+    user_agent: Annotated[str | None, typer.Option(help="Your name and e-mail [EMBERLINE_SEC_USER_AGENT].")] = None,
+    www_url: Annotated[str | None, typer.Option(help="In place of www.sec.gov [EMBERLINE_SEC_WWW_URL].")] = None,
+    data_url: Annotated[str | None, typer.Option(help="In place of data.sec.gov [EMBERLINE_SEC_DATA_URL].")] = None,
+) -> None:
+    """Download from the SEC, by its fair-access rules."""
+    if everything == bool(companies):
+        raise Refused("name some companies, or give --all")
+    from ...jobs.sec.fetch import fetch
+    from ...schemas.settings import SecSettings
+
+    settings = SecSettings.load(user_agent, www_url, data_url)
+    with progress("bytes") as advance:
+        report = fetch(settings, None if everything else _split(companies), to, advance)
+    for company in report.missing:
+        complain(f"the SEC has no company facts for {company}")
+    print(f"{len(report.files)} files are in {plain(to)}. Next: emberline sec build {plain(to)}")
+    raise typer.Exit(1 if report.missing else 0)
+
+
+@app.command()
+def build(
+    paths: Paths,
+    ciks: Ciks = None,
+    tickers: Tickers = None,
+    since: Since = None,
+    store: Store = None,
+    brain: BrainName = None,
+    model: Model = None,
+    as_json: Json = False,
+) -> None:
+    """Load SEC files into a brain. Running it again adds only what is new, and resumes an interrupted run."""
     with progress("facts") as advance:
-        report = writable(store, brain, model).build_sec(paths, advance)
-    print(f"{report.facts:,} facts from {report.filings:,} filings")
+        sec = writable(store, brain, model).sec
+        report = sec.build(paths, ciks=_split(ciks), tickers=_split(tickers), since=since, progress=advance)
+    _summarise(report, as_json)
 
 
 @app.command()
-def publish(paths: Paths, brokers: Brokers = None, topic_prefix: TopicPrefix = None, brain: BrainName = None) -> None:
+def publish(
+    paths: Paths,
+    ciks: Ciks = None,
+    tickers: Tickers = None,
+    since: Since = None,
+    brokers: Brokers = None,
+    topic_prefix: TopicPrefix = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+) -> None:
     """Send SEC files to Kafka, as one event per filing."""
     from ...client.producer import Producer
-    from ...jobs.sec.events import filing_events
+    from ...jobs.sec.events import events
+    from ...jobs.sec.inputs import Inputs
 
-    sent = 0
+    inputs = Inputs(paths, _split(ciks), _split(tickers), since)
     with Producer(brokers, brain, topic_prefix=topic_prefix) as producer, progress("events") as advance:
-        for event in filing_events(paths):
+        for event in events(inputs):
             producer.send([event])
-            sent += 1
             advance(1)
-    print(f"{sent:,} events published")
+    _summarise(inputs.report, as_json)
+
+
+@app.command()
+def panel(
+    metric: Annotated[str, typer.Option(help="One of `emberline sec metrics`.")],
+    as_of: AsOf = None,
+    period: Annotated[Literal["annual", "quarterly"], typer.Option(help="The periods' length.")] = "annual",
+    quarterly: Annotated[bool, typer.Option("--quarterly", help="Short for --period quarterly.")] = False,
+    ciks: Ciks = None,
+    tickers: Tickers = None,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+    format: FormatOption = None,
+    output: Output = None,
+) -> None:
+    """One row per company and period, as known on a date."""
+    companies = _split(ciks) + _split(tickers) or None
+    frame = existing(store, brain).sec.panel(
+        metric,
+        as_of=as_of,
+        period="quarterly" if quarterly else period,
+        companies=companies,
+    )
+    emit(frame, Format.json if as_json else format, output, [name for name in frame.columns if name != "metric"])
+
+
+@app.command()
+def restatements(
+    company: Annotated[str, typer.Argument(help="A ticker, name or CIK.")],
+    metric: Annotated[str | None, typer.Option(help="Only this metric's concepts.")] = None,
+    concept: Annotated[str | None, typer.Option("--concept", "--object", help="Only this concept.")] = None,
+    as_of: AsOf = None,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+    format: FormatOption = None,
+    output: Output = None,
+) -> None:
+    """The values that a company changed in a later filing."""
+    frame = existing(store, brain).sec.restatements(company, metric=metric, concept=concept, as_of=as_of)
+    emit(
+        frame, Format.json if as_json else format, output, [c for c in frame.columns if c not in ("company", "change")]
+    )
+
+
+@app.command()
+def metrics(as_json: Json = False) -> None:
+    """List the common metrics and the concepts that each spans."""
+    from ...domain.metrics import METRICS
+
+    if as_json:
+        print_json([metric._asdict() for metric in METRICS.values()])
+    else:
+        print_table(["metric", "concepts", "fallbacks"], [(m.name, m.concepts, m.fallbacks) for m in METRICS.values()])
+
+
+def _split(values: list[str] | None) -> list[str]:
+    return [part.strip() for value in values or () for part in value.split(",") if part.strip()]
+
+
+def _summarise(report: "SecReport", as_json: bool) -> None:
+    if as_json:
+        print_json(report)
+    else:
+        print(f"Read {report.facts:,} facts of {report.filings:,} filings from {report.files:,} files.")
+        if report.resumed:
+            print(f"Resumed after {report.resumed:,} files that were already loaded.")
+        if report.new is not None:
+            print(f"{report.new:,} were new; {report.changed:,} changed value under the same accession number.")
+        if report.left_out:
+            print("Left out:", ", ".join(f"{count:,} {reason}" for reason, count in report.left_out.items()))
+        for name, reason in report.skipped.items():
+            print(plain(f"Skipped {name}: {reason}"))
+    for name, reason in report.corrupt.items():
+        complain(f"{name} is corrupt: {reason}")
+    if not report.ok and not report.corrupt:
+        complain("found no SEC data")
+    raise typer.Exit(0 if report.ok else 1)

@@ -11,7 +11,8 @@ import pytest
 from polars.testing import assert_frame_equal
 
 from emberline import Brain, Producer
-from emberline.jobs.sec.events import filing_events
+from emberline.jobs.sec.events import events as read_events
+from emberline.jobs.sec.inputs import Inputs
 from tests.support import Worker, unique_name
 
 REVENUE = "us-gaap:RevenueFromContractWithCustomerExcludingAssessedTax"
@@ -39,7 +40,7 @@ HARD_CASES = {
 @pytest.fixture(scope="module")
 def built(sec_data, tmp_path_factory):
     brain = Brain(tmp_path_factory.mktemp("built"), "sec", embedding_model="none")
-    brain.build_sec([sec_data / "companyfacts"])
+    brain.sec.build([sec_data / "companyfacts"])
     return brain
 
 
@@ -99,7 +100,7 @@ def test_every_key_agrees_with_the_oracle(built, filed, day):
 
 
 def test_shuffled_filings_through_kafka_give_the_same_edges(built, filed, sec_data, brokers, store):
-    events = list(filing_events([sec_data / "companyfacts"]))
+    events = list(read_events(Inputs([sec_data / "companyfacts"])))
     random.Random(7).shuffle(events)
     brain, prefix = Brain(store, "sec"), unique_name()
     with Worker(brokers, store, prefix).ready() as worker:

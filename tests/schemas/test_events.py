@@ -42,6 +42,8 @@ def nested(levels):
         ({"facts": [fact("Ada", "WorksAt", "Initech")]}, "snake_case"),
         ({"facts": [fact("Ada", "works_at", None)]}, "needs an `object`"),
         ({"facts": [fact("Ada", "knows", "Bob", weight=2)]}, "weight"),
+        ({"text": b"bytes"}, "`text` holds bytes"),
+        ({"facts": [fact("Ada", "knows", "Bob", weight=float("nan"))]}, "NaN"),
         ({"brain": "other"}, "'other'"),
     ],
 )

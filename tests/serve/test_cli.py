@@ -62,6 +62,7 @@ def test_config_is_changed_and_shown(cli):
         (["config", "resonance.depth=deep"], "resonance.depth"),
         (["ingest", "."], "directory"),
         (["sec", "build", "missing.json"], "missing.json"),
+        (["status", "--store", "~nobody9/x"], "nobody9"),
         (["snapshot", "--export", "no/such/folder"], "no/such/folder"),
         (["worker"], "EMBERLINE_BROKERS"),
         (["search"], "query"),

@@ -1,3 +1,5 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
 from emberline import NotFound, Refused
@@ -123,3 +125,50 @@ def test_changing_a_memory_that_is_not_there_is_an_error(brain):
         brain.remember(id="typo", pinned=True)
     with pytest.raises(NotFound, match="'typo'"):
         brain.forget("typo")
+
+
+def test_former_id_in_a_write_means_the_same_entity(brain):
+    brain.remember("x", entities=[{"name": "Ada", "type": "person"}])
+    brain.remember("y", entities=[{"name": "Ada", "type": "person", "keys": {"email": "a@x"}}])
+    brain.remember("z", facts=[fact("person:ada", "likes", "EMAİL:tea")])
+    assert brain.facts("Ada").select("subject_id", "object").rows() == [("email:a@x", "EMAİL:tea")]
+    assert [row["aliases"] for row in rows(brain, "entities")] == [[], []]
+
+
+def test_alias_does_not_swallow_an_entity_of_a_declared_type(brain):
+    brain.remember("x", entities=[{"name": "Jordan", "type": "location"}])
+    brain.remember("y", entities=[{"name": "Michael Jordan", "aliases": ["Jordan"], "keys": {"email": "mj@x"}}])
+    assert entity_ids(brain) == ["email:mj@x", "location:jordan"]
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_successor_takes_over_when_confirmed_whichever_change_arrives_first(brain, order):
+    brain.remember("old", id="old", at=day(0))
+    changes = [{"at": day(1), "status": "pending", "supersedes": "old"}, {"at": day(2), "status": "confirmed"}]
+    for number in order:
+        brain.remember("new", id="new", **changes[number])
+    assert [(version.status, version.at) for version in brain.history("old")] == [
+        ("confirmed", day(0)),
+        ("superseded", day(2)),
+    ]
+
+
+def test_supersession_cannot_go_in_a_circle(brain):
+    brain.remember_many([{"id": "a", "text": "a"}, {"id": "b", "text": "b", "supersedes": "a"}])
+    brain.remember("c", id="c", supersedes="b")
+    with pytest.raises(Refused, match="its own successor"):
+        brain.remember(id="a", supersedes="c")
+
+
+def test_memory_dated_a_little_ahead_can_be_forgotten(brain):
+    brain.remember("secret", id="m", at=datetime.now(UTC) + timedelta(hours=2))
+    brain.forget("m")
+    assert brain.search("secret") == []
+
+
+def test_name_means_the_asking_users_own_namesake(brain):
+    for user in ("u", "v"):
+        brain.remember("x", user=user, facts=[fact({"name": "Sam", "keys": {"email": f"{user}@x"}}, "likes", "tea")])
+    assert brain.facts("Sam", user="v")["subject_id"].to_list() == ["email:v@x"]
+    with pytest.raises(NotFound):
+        brain.facts("Sam", user="w")

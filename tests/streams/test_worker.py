@@ -64,7 +64,7 @@ def test_malformed_record_becomes_a_dead_letter_and_the_next_is_processed(broker
         event(text="x", colour="red"): "unknown field `colour`",
         event(text="x", brain="../etc"): "brain name",
         event(text="x", at="2999-01-01"): "more than a day ahead",
-        event(kind="load", filings=1, facts=1): "'load'",
+        event(kind="load", build="b"): "'load'",
         event(id="nobody", pinned=True): "no memory 'nobody'",
         b"\x01" * 950_000: "900 kB",
     }

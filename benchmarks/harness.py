@@ -1,0 +1,54 @@
+"""What the benchmarks share: the sample data, fresh processes, and the peers' environment."""
+
+import json
+import multiprocessing
+import os
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("EMBERLINE_TEST_DATA", ROOT.parent / "shared" / "data"))
+PEERS = ROOT / ".cache" / "peers" / "bin" / "python"
+
+
+def sample(name: str) -> Path:
+    if not (DATA / name).exists():
+        raise SystemExit(f"This benchmark needs the sample data in {DATA / name}")
+    return DATA / name
+
+
+def in_new_process(function: Callable[..., T], *arguments: object) -> T:
+    """So that peak memory and caches belong to this measurement alone."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def peer(script: str, *arguments: object) -> Any:
+    """Run a script of benchmarks/peers/, whose last line of output is JSON."""
+    command = [PEERS, ROOT / "benchmarks" / "peers" / script, *map(str, arguments)]
+    return json.loads(subprocess.check_output(command, text=True).splitlines()[-1])
+
+
+def peak_megabytes() -> float:
+    """This process's. Linux only; `getrusage` would count its parent's too."""
+    found = re.search(r"VmHWM:\s+(\d+)", Path("/proc/self/status").read_text())
+    return int(found[1]) / 1024 if found else float("nan")
+
+
+def timed(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def median_ms(work: Callable[[], object], times: int) -> float:
+    work()
+    return statistics.median(timed(work) for _ in range(times)) * 1000
