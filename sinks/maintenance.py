@@ -9,7 +9,7 @@ from lancedb.index import BTree, IvfSq
 from lancedb.table import Table as LanceTable
 from msgspec.structs import replace
 
-from ..schemas.tables import TABLES, Table
+from ..schemas.tables import ASSERTIONS, TABLES, Table
 from .checkpoint import Checkpoint, Wear
 from .filters import Column
 from .transaction import Transaction
@@ -57,7 +57,9 @@ def _optimize(transaction: Transaction, table: Table[Any], handle: LanceTable) -
     if transaction.count(table) < _INDEX_FROM_ROWS:
         return
     indexed = {column for index in handle.list_indices() for column in index.columns}
-    for column in table.indexed:
+    # The facts of filings are looked up by company alone, and other indexes would only slow a build down.
+    only_filings = table is ASSERTIONS and handle.count_rows(Column("timeline").is_set().sql) < _INDEX_FROM_ROWS
+    for column in ("subject_id", "timeline") if only_filings else table.indexed:
         if column not in indexed:
             handle.create_index(column, config=BTree())
     if table.has_vectors and "vector" not in indexed:

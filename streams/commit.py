@@ -1,7 +1,9 @@
 """The one write path. The worker, `Brain` and the jobs all end here."""
 
+import gc
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from ..domain import chain
@@ -42,7 +44,7 @@ def commit(
     Blocks while another writer has the brain.
     """
     embedded = embedded or _space_for_supplied_vectors(store, batch)
-    with store.transaction() as transaction:  # takes the lock, and rolls back to the checkpoint
+    with store.transaction() as transaction, _collector_paused():  # takes the lock, and rolls back to the checkpoint
         draft = Draft(transaction)
         fresh = _not_journaled(draft, batch)
         steps = Steps(draft, fresh, embedded, loads or {})
@@ -53,6 +55,18 @@ def commit(
             transaction.write(changes)
             transaction.commit()
     return receipt
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A batch makes many objects and no cycles. Each full collection that it set off would take 100 ms or more."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 def _not_journaled(draft: Draft, batch: Sequence[Arrival]) -> list[Arrival]:

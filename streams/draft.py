@@ -98,6 +98,7 @@ class Draft:
             raise
 
     def changes(self) -> Changes:
+        self._undo.clear()  # it and the overlays refer to each other
         width = self.state.width
         return {overlay.table: overlay.delta(width) for overlay in self._overlays}
 

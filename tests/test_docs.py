@@ -1,11 +1,14 @@
 """The manual's examples run, and its references are complete."""
 
 import re
+import shutil
+from pathlib import Path
 
 import msgspec
 import pytest
 
 from emberline import Config, KafkaSettings
+from emberline.domain.metrics import METRICS
 from emberline.schemas import wire
 from emberline.schemas.tables import TABLES
 from emberline.serve.cli.output import flattened
@@ -25,6 +28,14 @@ def test_python_examples_print_what_they_say(page, request, monkeypatch, capsys)
     if "Producer(" in code:
         monkeypatch.setenv("EMBERLINE_TOPIC_PREFIX", "docs")
         code = code.replace("localhost:9092", request.getfixturevalue("brokers"))
+    if "./sec" in code:  # what `sec fetch` would have downloaded
+        Path("sec").mkdir()
+        for name in (
+            "companyfacts/CIK0000320193.json.gz",
+            "companyfacts/CIK0000789019.json.gz",
+            "tickers/company_tickers.json",
+        ):
+            shutil.copy(request.getfixturevalue("sec_data") / name, "sec")
     exec(code, {})
     assert capsys.readouterr().out.splitlines() == re.findall(r"# -> (.*)", code)
 
@@ -56,3 +67,11 @@ def test_every_parameter_and_setting_is_documented():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!https?:)([^)#]+)", PAGES[page].read_text())
     assert [target for target in targets if not (PAGES[page].parent / target).exists()] == []
+
+
+def test_every_metric_is_documented_with_its_concepts():
+    for metric in METRICS.values():
+        [row] = [line for line in PAGES["sec.md"].read_text().splitlines() if line.startswith(f"| `{metric.name}` |")]
+        assert re.findall(r"[A-Z]\w+", row) == [
+            name.partition(":")[2] for name in (*metric.concepts, *metric.fallbacks)
+        ]

@@ -39,7 +39,7 @@ REPORTED = st.fixed_dictionaries(
         "end": st.just("2023-12-31"),
         "value": st.integers(1, 3),
     },
-    optional={"start": st.just("2023-01-01")},
+    optional={"start": st.sampled_from(["2023-01-01", "2023-01-02"])},
 )
 
 
@@ -71,11 +71,20 @@ FILING = kind(
         "filed": st.sampled_from(["2024-01-02", "2024-01-05"]),
         "facts": st.lists(REPORTED, max_size=3),
     },
+    {"source": st.just("datasets"), "accepted": DAYS},
+)
+PROFILE = st.fixed_dictionaries(
+    {
+        "cik": st.sampled_from([1, 2]),
+        "kind": st.sampled_from(["ticker", "name"]),
+        "value": st.sampled_from(["ADA", "Bob"]),
+    }
 )
 CHANGES = [{"graph": {"single_valued": ["knows"]}}, {"resonance": {"max_fanout": 2}}, {"resonance": {"depth": -1}}]
 OTHERS = st.one_of(
     kind("forget", {"id": IDS}),
     kind("link", {"a": st.just("m1"), "b": st.sampled_from(["m2", "m3"]), "weight": st.sampled_from([0, 0.5, 1])}),
+    kind("registry", {"profiles": st.lists(PROFILE, max_size=2)}),
     kind("configure", {"changes": st.sampled_from(CHANGES)}),
 )
 

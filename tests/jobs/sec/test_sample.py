@@ -1,8 +1,11 @@
 """Real filings: the optional SEC sample, built in bulk and sent through Kafka."""
 
+import csv
 import gzip
+import io
 import json
 import random
+import zipfile
 from collections import defaultdict
 from datetime import date, timedelta
 
@@ -10,10 +13,10 @@ import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
 
-from emberline import Brain, Producer
+from emberline import Brain, NotFound, Producer
 from emberline.jobs.sec.events import events as read_events
 from emberline.jobs.sec.inputs import Inputs
-from tests.support import Worker, unique_name
+from tests.support import Worker, unique_name, utc
 
 REVENUE = "us-gaap:RevenueFromContractWithCustomerExcludingAssessedTax"
 # Facts that trip up simpler readers, with the last value that was filed for each.
@@ -111,3 +114,99 @@ def test_shuffled_filings_through_kafka_give_the_same_edges(built, filed, sec_da
     assert_frame_equal(edges(brain), edges(built))
     assert brain.table("assertions").count_rows() == 176_430
     check_hard_cases(brain, filed)
+
+
+@pytest.fixture(scope="module")
+def every_file(sec_data):
+    found = [path for path in sec_data.rglob("*") if path.suffix in (".gz", ".zip", ".json")]
+    return sorted(path for path in found if path.parent.name != "companyfacts_earlier")
+
+
+@pytest.fixture(scope="module")
+def everything(every_file, tmp_path_factory):
+    brain = Brain(tmp_path_factory.mktemp("everything"), "sec", embedding_model="none")
+    assert brain.sec.build(every_file).ok
+    return brain
+
+
+def test_any_order_or_twice_gives_the_same_edges(everything, every_file, brain):
+    for path in random.Random(3).sample(every_file, len(every_file)):
+        brain.sec.build(path)
+    events = brain.events
+    assert (brain.sec.build(reversed(every_file)).new, brain.events) == (0, events)
+    assert_frame_equal(edges(brain), edges(everything))
+    for loaded in (brain, everything):  # the newer ticker file wins, whenever it was loaded
+        with pytest.raises(NotFound, match="GOLD belongs to cik:1591588"):
+            loaded.facts("GOLD")
+
+
+def test_hard_cases_hold_with_the_data_sets_loaded_too(everything, filed):
+    check_hard_cases(everything, filed)
+    sales = everything.facts("AAPL", object="SalesRevenueNet", as_of="2009-07-22")
+    assert sorted(sales["value"]) == [7464e6, 8337e6, 24584e6, 26667e6]
+    assert not sales["approximate"].any()
+
+
+def test_no_rounded_fact_is_live_beside_its_exact_one(everything):
+    live = edges(everything).filter(pl.col("known_to").is_null())
+    key = ["subject_id", "object_id", pl.col("unit").str.head(3)]
+    pairs = live.filter("approximate").join(live.filter(~pl.col("approximate")), on=key)
+    days = [(pl.col(name) - pl.col(f"{name}_right")).dt.total_days().abs() for name in ("valid_from", "period_start")]
+    assert len(pairs) > 100
+    assert pairs.filter(days[0] < 15, days[1].fill_null(0) < 30).is_empty()
+
+
+def test_every_key_of_the_data_sets_agrees_with_the_oracle(sec_data, brain):
+    history = defaultdict(dict)
+    for path in sorted((sec_data / "fsds").rglob("*.zip")):
+        quoting = csv.QUOTE_NONE if "old" in path.parent.name else csv.QUOTE_MINIMAL
+        with zipfile.ZipFile(path) as archive:
+            sub, num = (
+                list(csv.DictReader(io.StringIO(archive.read(name).decode()), delimiter="\t", quoting=quoting))
+                for name in ("sub.txt", "num.txt")
+            )
+        filings = {row["adsh"]: row for row in sub}
+        for row in num:
+            if row["value"] and not row["coreg"] and not row.get("segments"):
+                filing = filings[row["adsh"]]
+                taxonomy = f"cik{filing['cik']}" if row["version"] == row["adsh"] else row["version"].split("/")[0]
+                key = (f"cik:{filing['cik']}", f"{taxonomy}:{row['tag']}", row["uom"], row["ddate"], int(row["qtrs"]))
+                history[key][filing["filed"], filing["accepted"], row["adsh"]] = float(row["value"])
+    assert len(history) == 239_445
+    brain.sec.build(sec_data / "fsds")
+    months = [pl.col(name).dt.year() * 12 + pl.col(name).dt.month() for name in ("valid_from", "period_start")]
+    quarters = ((months[0] - months[1] + 1) // 3).fill_null(0).alias("quarters")
+    columns = ["subject_id", "object", "unit", pl.col("valid_from").dt.to_string("%Y%m%d"), quarters, "value"]
+    for day in ("20090722", "20090930", "20100125", "20150101"):
+        at = utc(day) + timedelta(days=1, microseconds=-1)
+        believed = edges(brain).filter(pl.col("known_from") <= at, (pl.col("known_to") > at).fill_null(True))
+        known = {key: [stamp for stamp in reports if stamp[0] <= day] for key, reports in history.items()}
+        expected = [(*key, history[key][max(stamps)]) for key, stamps in known.items() if stamps]
+        assert sorted(believed.select(columns).rows()) == sorted(expected)
+
+    def sales(cik, concept, end, as_of):
+        found = brain.facts(f"cik:{cik}", object=concept, as_of=as_of).filter(valid_from=utc(end), approximate=True)
+        return sorted(found["value"])
+
+    assert sales(320193, "SalesRevenueNet", "2009-06-30", "2009-07-22") == [8337e6, 26667e6]
+    assert sales(40545, "us-gaap:Revenues", "2009-06-30", "2009-08-03")[0] == 39082e6
+    assert sales(320193, "SalesRevenueNet", "2009-09-30", "2010-01-24") == []
+    assert sales(320193, "SalesRevenueNet", "2009-09-30", "2010-01-25") == [42905e6]
+
+
+def test_earlier_download_is_corrected_by_the_later_one(sec_data, brain):
+    reports = [brain.sec.build(sec_data / name, ciks=[320193]) for name in ("companyfacts_earlier", "companyfacts")]
+    assert [(report.new, report.changed) for report in reports] == [(20_156, 0), (24_579 - 20_156, 56)]
+
+
+@pytest.mark.parametrize(
+    ("query", "as_of", "value"),
+    [
+        ("Apple net income 2023", None, 96_995e6),
+        ("MSFT revenue fiscal 2021", None, 168_088e6),
+        ("Apple revenue 2009", "2009-12-31", 36_537e6),
+        ("Apple revenue 2009", "2010-01-25", 42_905e6),
+    ],
+)
+def test_search_finds_the_fact(everything, query, as_of, value):
+    assert everything.search(query, as_of=as_of)[0].fact["value"] == value
