@@ -39,6 +39,9 @@ bench: .venv/installed .cache/peers/installed
 .cache/peers/installed: benchmarks/peers.txt
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .cache/peers
 	$(BIN)/uv pip install --quiet --python .cache/peers/bin/python --compile-bytecode --requirement benchmarks/peers.txt
+	@# Mem0's extras need spaCy's English model, which is on conda-forge and not on PyPI.
+	-micromamba create --yes --quiet --prefix $(CURDIR)/.cache/spacy --channel conda-forge --no-deps spacy-model-en_core_web_sm \
+		&& cp -r .cache/spacy/en_core_web_sm* .cache/peers/lib/python*/site-packages/
 	@touch $@
 
 clean:

@@ -8,7 +8,9 @@ import polars as pl
 from lancedb.table import Table as LanceTable
 
 from ..jobs import ingest, rebuild, status, writing
-from ..recall import facts, graph, memories, scope, search
+from ..recall import facts, graph, groups, memories, scope, search, walks
+from ..recall.context import Context
+from ..recall.context import context as build_context
 from ..recall.facts import Moment
 from ..recall.memories import Memory, Version
 from ..recall.scope import Names, Scope
@@ -87,13 +89,14 @@ class Brain(Verbs):
         user: str | None = None,
         type: Names | None = None,
         tags: Names | None = None,
+        shards: Names | None = None,
         status: Names | None = "confirmed",
         as_of: When | None = None,
         now: When | None = None,
         limit: int | None = None,
     ) -> list[Memory]:
         """Latest change first. `status=None` lists every status."""
-        within = Scope.of(user=user, type=type, tags=tags, status=status, as_of=as_of)
+        within = Scope.of(user=user, type=type, tags=tags, shards=shards, status=status, as_of=as_of)
         most, at = None if limit is None else scope.count("limit", limit), _now(now)
         return self._brain.read(lambda tables: memories.listing(tables, within, at, most)) if self.exists else []
 
@@ -105,15 +108,21 @@ class Brain(Verbs):
         user: str | None = None,
         type: Names | None = None,
         tags: Names | None = None,
+        shards: Names | None = None,
         as_of: When | None = None,
         now: When | None = None,
         vector: Sequence[float] | None = None,
+        rerank: str | None = None,
     ) -> list[Hit]:
-        """The best `k` matches. Changes nothing."""
-        within, most, at = Scope.of(user=user, type=type, tags=tags, as_of=as_of), scope.count("k", k), _now(now)
+        """The best `k` matches. Changes nothing. `rerank` names a cross-encoder."""
+        within, most, at = (
+            Scope.of(user=user, type=type, tags=tags, shards=shards, as_of=as_of),
+            scope.count("k", k),
+            _now(now),
+        )
         if not self.exists:
             return []
-        return self._brain.read(lambda tables: search.search(tables, query, most, within, at, vector))
+        return self._brain.read(lambda tables: search.search(tables, query, most, within, at, vector, rerank))
 
     def recall(
         self,
@@ -123,15 +132,64 @@ class Brain(Verbs):
         user: str | None = None,
         type: Names | None = None,
         tags: Names | None = None,
+        shards: Names | None = None,
         as_of: When | None = None,
         now: When | None = None,
         vector: Sequence[float] | None = None,
+        rerank: str | None = None,
     ) -> list[Hit]:
         """`search`, then `reinforce` what it found, at `now`. The hits show the heat from before."""
-        hits = self.search(query, k, user=user, type=type, tags=tags, as_of=as_of, now=now, vector=vector)
+        hits = self.search(
+            query, k, user=user, type=type, tags=tags, shards=shards, as_of=as_of, now=now, vector=vector, rerank=rerank
+        )
         if hits:
             self.reinforce([hit.id for hit in hits], at=now)
         return hits
+
+    def prefetch(self, ids: Names, k: int = 10, *, now: When | None = None) -> list[Hit]:
+        """The memories that share the most entities and links with those in use. Changes nothing."""
+        seeds, most = scope.texts("ids", ids), scope.count("k", k)
+        return self._brain.read(lambda tables: search.prefetch(tables, seeds, most, _now(now))) if seeds else []
+
+    def context(
+        self,
+        query: str,
+        *,
+        user: str | None = None,
+        chat: str | None = None,
+        budget_chars: int | None = None,
+        now: When | None = None,
+    ) -> Context:
+        """A block for an agent's prompt, never longer than the budget. Changes nothing."""
+        budget = self.config.context.budget_chars if budget_chars is None else scope.count("budget_chars", budget_chars)
+        if not self.exists:
+            return Context("", [])
+        return self._brain.read(lambda tables: build_context(tables, query, user, chat, budget, _now(now)))
+
+    def tags(self, *, user: str | None = None) -> dict[str, int]:
+        """How many memories have each tag."""
+        return self._brain.read(lambda tables: groups.tags(tables, user)) if self.exists else {}
+
+    def shards(self, *, user: str | None = None, kind: str | None = None) -> list[groups.Shard]:
+        return self._brain.read(lambda tables: groups.shards(tables, user, kind)) if self.exists else []
+
+    def chats(self, *, user: str | None = None) -> list[groups.Chat]:
+        """The most recent first."""
+        return self._brain.read(lambda tables: groups.chats(tables, user)) if self.exists else []
+
+    def turns(self, chat: str, *, user: str | None = None) -> list[groups.ChatTurn]:
+        """Oldest first."""
+        return self._brain.read(lambda tables: groups.turns(tables, chat, user)) if self.exists else []
+
+    def neighbourhood(
+        self, entity: str, hops: int = 1, *, user: str | None = None, as_of: When | None = None
+    ) -> pl.DataFrame:
+        """The `facts` within one or two hops of an entity, with a column `hop`."""
+        return self._brain.read(lambda tables: walks.neighbourhood(tables, entity, hops, user, Moment.of(as_of)))
+
+    def path(self, source: str, target: str, *, user: str | None = None, as_of: When | None = None) -> pl.DataFrame:
+        """The `facts` along a shortest path between two entities, with a column `hop`. Empty if there is none."""
+        return self._brain.read(lambda tables: walks.path(tables, source, target, user, Moment.of(as_of)))
 
     def facts(
         self,
@@ -175,9 +233,16 @@ class Brain(Verbs):
         """Check the journal's hash chain and make every other table anew. Returns the number of events."""
         return rebuild.rebuild(self._brain, progress)
 
+    def reembed(self, model: str, progress: Progress = _quietly) -> None:
+        """Move the brain to another embedding model. Until this returns, search finds some memories by keyword only."""
+        rebuild.rebuild(self._brain, progress, settings.embedding_model(model))
+
     def close(self) -> None:
         """Frees cached handles. Nothing is lost by not calling it."""
         self._brain.close()
+
+    def _require_chat(self, chat: str, user: str | None) -> None:
+        self._brain.read(lambda tables: groups.require_chat(tables, chat, user))
 
     def _deliver(self, batch: Sequence[Arrival]) -> None:
         writing.write(self._brain, batch)

@@ -38,6 +38,6 @@ class Producer(Verbs):
     def _deliver(self, batch: Sequence[Arrival]) -> None:
         if self._closed:
             raise Refused("this Producer is closed")
-        for arrival in batch:
+        for arrival in (arrival for arrival in batch if not arrival.echo):
             topic = self._topics.carrying(arrival.event.kind)
             self._sender.send(topic, self.name.encode(), arrival.body.encode(), f"the event {arrival.event_id}")

@@ -6,11 +6,12 @@ from typing import Any, Literal, Self
 
 from ..schemas import wire
 from ..schemas.errors import Refused
-from ..schemas.events import MemoryType, Remember
+from ..schemas.events import MemoryType, Remember, Turn
 from ..schemas.times import When
 from ..schemas.wire import Arrival
 
 Fields = Mapping[str, Any]
+Several = str | Iterable[str] | None
 
 
 class Verbs(ABC):
@@ -41,14 +42,17 @@ class Verbs(ABC):
         event_id: str | None = None,
         **unknown: Any,
     ) -> str:
-        """Store a memory and return its id. With an id that exists, given fields replace and omitted ones stay."""
+        """Store a memory and return its id. With an id that exists, given fields replace and omitted ones stay.
+
+        Context blocks are cut from the text. If that leaves nothing, nothing is stored and the id is empty.
+        """
         fields = {name: value for name, value in locals().items() if name not in ("self", "unknown")}
         return self.remember_many([fields | unknown])[0]
 
     def remember_many(self, memories: Iterable[Fields]) -> list[str]:
         """`remember` for each dict, in few commits. If one is malformed, none is stored."""
         batch = self._arrivals(memories)
-        ids = [arrival.event.memory_id for arrival in batch if isinstance(arrival.event, Remember)]
+        ids = ["" if a.echo else a.event.memory_id for a in batch if isinstance(a.event, Remember)]
         if len(ids) != len(batch):
             raise Refused("remember_many takes only memories; `send` takes events of any kind")
         self._deliver(batch)
@@ -73,6 +77,58 @@ class Verbs(ABC):
         """Take a memory out of search and the graph. `get`, `history` and `as_of` still show it."""
         self.send([{"kind": "forget", "id": id, "at": at, "event_id": event_id}])
 
+    def tag(
+        self,
+        id: str,
+        add: Several = None,
+        *,
+        remove: Several = None,
+        suggest: Several = None,
+        accept: Several = None,
+        event_id: str | None = None,
+    ) -> None:
+        """Change a memory's tags. A suggested tag counts once it is accepted; removing it turns it down."""
+        edits = {"add": add, "remove": remove, "suggest": suggest, "accept": accept}
+        self.send([{"kind": "tag", "id": id, "event_id": event_id, **{k: _listed(v) for k, v in edits.items()}}])
+
+    def shard(self, name: str, add: Several = None, *, remove: Several = None, event_id: str | None = None) -> str:
+        """Put memories into a shard of your own, or take them out. Returns the shard's id."""
+        self.send(
+            [{"kind": "shard", "name": name, "add": _listed(add), "remove": _listed(remove), "event_id": event_id}]
+        )
+        return f"manual:{name}"
+
+    def add_turn(
+        self,
+        chat: str,
+        text: str,
+        *,
+        user: str | None = None,
+        author: str | None = None,
+        id: str | None = None,
+        at: When | None = None,
+        event_id: str | None = None,
+    ) -> str:
+        """Add a message to a user's chat. Returns its id, which is also its memory's."""
+        fields = {name: value for name, value in locals().items() if name != "self"}
+        [arrival] = self._arrivals([fields | {"kind": "turn"}])
+        self._deliver([arrival])
+        return arrival.event.memory_id if isinstance(arrival.event, Turn) and not arrival.echo else ""
+
+    def sync(self, chat: str, *, user: str | None = None, event_id: str | None = None) -> None:
+        """Make memories of the chat's turns that have none yet. Needed only with `context.auto_sync` off."""
+        self._require_chat(chat, user)
+        self.send([{"kind": "sync", "chat": chat, "user": user, "event_id": event_id}])
+
+    def delete_chat(
+        self, chat: str, *, keep_memories: bool, user: str | None = None, event_id: str | None = None
+    ) -> None:
+        """Delete a chat, and either keep what was said as memories or forget that too."""
+        if event_id is None:  # a retry finds the chat gone
+            self._require_chat(chat, user)
+        fields = {"chat": chat, "user": user, "keep_memories": keep_memories, "event_id": event_id}
+        self.send([{"kind": "delete_chat", **fields}])
+
     def configure(self, changes: Fields, *, event_id: str | None = None) -> None:
         """Change the parameters that `changes` names, such as {"resonance": {"depth": 1}}."""
         self.send([{"kind": "configure", "changes": changes, "event_id": event_id}])
@@ -92,6 +148,9 @@ class Verbs(ABC):
 
     @abstractmethod
     def _deliver(self, batch: Sequence[Arrival]) -> None: ...
+
+    def _require_chat(self, chat: str, user: str | None) -> None:  # noqa: B027
+        """Raise NotFound, where the brain can be asked."""
 
     def _arrivals(self, events: Iterable[Fields]) -> list[Arrival]:
         if isinstance(events, str | Mapping) or not isinstance(events, Iterable):

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from ..schemas.config import NO_MODEL
 from ..schemas.errors import ModelError
 from ..schemas.rows import Vector
+from ..schemas.settings import embedding_model
 from ..schemas.state import Space, State
 
 MAX_TOKENS = 256
@@ -84,6 +86,28 @@ class Embedder:
             return Embedded(self.space, dict(zip(distinct, map(pack, pool.map(self.embed, distinct)), strict=True)))
 
 
+class Reranker:
+    """A cross-encoder, which reads a query and a text together."""
+
+    def __init__(self, name: str) -> None:
+        self._model = OnnxModel(name)
+
+    def scores(self, query: str, texts: Sequence[str]) -> list[float]:
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            outputs = list(pool.map(self._model.run, [(query, text) for text in texts]))
+        if any(output.ndim != 1 for output in outputs):
+            raise ModelError(f"the model {self._model.version} gives no score for a pair, so it is not a cross-encoder")
+        return [float(output[-1]) for output in outputs]
+
+
+@cache
+def reranker(name: str) -> Reranker:
+    try:
+        return Reranker(embedding_model(name))
+    except ModelError as error:
+        raise ModelError(str(error).removesuffix(f". {_WAY_OUT}")) from error
+
+
 _embedders: dict[str, Embedder] = {}
 _loading = threading.Lock()
 
@@ -118,21 +142,21 @@ def _find(model: str, candidates: Sequence[str]) -> Path:
         raise ModelError(f"the model folder {model} has no {' or '.join(candidates)}. {_WAY_OUT}")
 
     import huggingface_hub as hub
-    from huggingface_hub.errors import RemoteEntryNotFoundError
 
-    try:
+    def cached(name: str) -> str | None:
+        found = hub.try_to_load_from_cache(model, name)
+        return found if isinstance(found, str) else None
+
+    failures = []
+    for fetch in (cached, partial(hub.hf_hub_download, model)):
         for name in candidates:
-            cached = hub.try_to_load_from_cache(model, name)
-            if isinstance(cached, str):
-                return Path(cached)
-            if cached is None:  # anything else records that the hub has no such file
-                try:
-                    return Path(hub.hf_hub_download(model, name))
-                except RemoteEntryNotFoundError:
-                    continue
-    except Exception as error:  # the hub client passes on whatever its HTTP library raises
-        raise ModelError(f"cannot download the model {model!r}: {_first_line(error)}. {_WAY_OUT}") from error
-    raise ModelError(f"the model {model!r} has no {' or '.join(candidates)}. {_WAY_OUT}")
+            try:
+                if path := fetch(name):
+                    return Path(path)
+            except Exception as error:  # the hub client passes on whatever its HTTP library raises
+                failures.append(error)
+    reason = _first_line(failures[0])
+    raise ModelError(f"cannot download {candidates[0]} of the model {model!r}: {reason}. {_WAY_OUT}") from failures[0]
 
 
 def _first_line(error: Exception) -> str:

@@ -1,8 +1,12 @@
 """How memories cool and warm. Heat is a function of the last touch, so reading it changes nothing."""
 
+from typing import get_args
+
+import polars as pl
 from msgspec.structs import replace
 
 from ..schemas.config import Config
+from ..schemas.events import MemoryType
 from ..schemas.rows import HeatRow, Tier
 from ..schemas.times import DAY, Time
 
@@ -11,6 +15,20 @@ def heat_at(row: HeatRow, at: int, config: Config) -> float:
     if row.pinned:
         return 1.0
     return max(config.decay.of(row.type).floor, row.heat_0 * _fading(row, at - row.t_0, config))
+
+
+def heat_column(at: int, config: Config) -> pl.Expr:
+    """`heat_at` for a frame of the heat table."""
+    decays = {name: config.decay.of(name) for name in get_args(MemoryType)}
+    half_life, floor = (
+        pl.col("type").replace_strict(
+            {name: getattr(decay, what) for name, decay in decays.items()}, return_dtype=pl.Float64
+        )
+        for what in ("half_life", "floor")
+    )
+    elapsed = (at - pl.col("t_0").cast(pl.Int64)).clip(lower_bound=0)
+    faded = pl.col("heat_0") * 2.0 ** (-elapsed / (half_life * DAY * pl.col("stability")))
+    return pl.when("pinned").then(1.0).otherwise(pl.max_horizontal(floor, faded))
 
 
 def boosted(row: HeatRow, amount: float, at: Time, config: Config) -> HeatRow:

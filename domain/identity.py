@@ -3,12 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
 from ..schemas.errors import Refused
 from ..schemas.events import MAX_CIK, Entity, Keys
 from ..schemas.rows import EntityRow, NameRow, ProfileRow
+from .words import words
 
 KEYS = ("cik", "email", "handle", "xbrl")
 """The authoritative keys. The first that an entity has is its id."""
@@ -54,16 +56,24 @@ def key_ids(entity: EntityRow) -> list[str]:
 
 
 def names(entity: EntityRow) -> list[NameRow]:
-    """Everything by which the entity can be looked up, beside its id."""
-    found = [NameRow(name=normalise(name), kind="name", entity_id=entity.id) for name in (entity.name, *entity.aliases)]
-    found += [NameRow(name=key, kind="id", entity_id=entity.id) for key in key_ids(entity)[1:]]
+    """Everything by which the entity can be looked up, beside its id. Those with a `first` word are found in texts."""
+    row = partial(NameRow, entity_id=entity.id)
     if entity.xbrl:
-        found.append(NameRow(name=normalise(entity.xbrl.partition(":")[2]), kind="short", entity_id=entity.id))
-    if entity.cik:
-        for short in filter(None, map(_without_legal_form, (entity.name, *entity.aliases))):
-            found.append(NameRow(name=short, kind="short", entity_id=entity.id))
-            found.append(NameRow(name=short.split()[0].removesuffix(".com"), kind="word", entity_id=entity.id))
+        return [
+            row(name=normalise(entity.name), kind="name"),
+            row(name=normalise(entity.xbrl.partition(":")[2]), kind="short"),
+        ]
+    spelled = (entity.name, *entity.aliases)
+    found = [row(name=name, kind="name", first=_first_word(name)) for name in map(normalise, spelled)]
+    found += [row(name=key, kind="id") for key in key_ids(entity)[1:]]
+    for short in filter(None, map(_without_legal_form, spelled)) if entity.cik else ():
+        found.append(row(name=short, kind="short", first=_first_word(short)))
+        found.append(row(name=short.split()[0].removesuffix(".com"), kind="word"))
     return found
+
+
+def _first_word(name: str) -> str | None:
+    return next(iter(words(name)), None)
 
 
 def ticker(text: str) -> str:

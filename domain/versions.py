@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from ..schemas.rows import SUPPLIED, MemoryRow
 from ..schemas.times import Time
+from .tagging import edited
 
 T = TypeVar("T", bound=Hashable)
 Window = tuple[Time | None, Time | None]
@@ -17,7 +18,7 @@ NEVER: Window = (None, None)
 
 chronological = attrgetter("at", "seq")
 
-_OWN = ("at", "change", "given", "event_id", "seq")
+_OWN = ("at", "change", "given", "edits", "event_id", "seq")
 
 
 def replay(changes: Iterable[MemoryRow]) -> list[MemoryRow]:
@@ -30,6 +31,7 @@ def replay(changes: Iterable[MemoryRow]) -> list[MemoryRow]:
         return ordered
     user = next((change.user for change in ordered if change.user), None)
     embedded = {v.text: (v.model_version, v.vector) for v in ordered if v.model_version not in (None, SUPPLIED)}
+    topics = {version.vector: version.topic for version in ordered if version.topic}
     first = ordered[0]
     previous = MemoryRow(id=first.id, user=user, created_at=first.at, at=first.at, event_id="", seq=0)
     standing, versions = previous.status, []
@@ -39,7 +41,10 @@ def replay(changes: Iterable[MemoryRow]) -> list[MemoryRow]:
             standing = "superseded"
         elif "status" in change.given:
             standing, fields["superseded_by"] = change.status, None
-        forgotten = change.change == "forget" or (change.change == "supersede" and previous.status == "forgotten")
+        fields |= edited(previous, change.edits) if change.edits else {}
+        forgotten = change.change == "forget" or (
+            change.change in ("supersede", "edit") and previous.status == "forgotten"
+        )
         text = fields.get("text", previous.text)
         if "vector" in change.given:
             fields["model_version"] = SUPPLIED
@@ -51,6 +56,8 @@ def replay(changes: Iterable[MemoryRow]) -> list[MemoryRow]:
             "until": following.at if following else None,
         }
         previous = replace(previous, **fields)
+        if previous.vector:
+            previous = replace(previous, topic=topics.get(previous.vector))
         versions.append(previous)
     return versions
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .client.brain import Brain as Brain
     from .client.producer import Producer as Producer
+    from .recall.context import Context as Context
     from .recall.memories import Memory as Memory
     from .recall.memories import Version as Version
     from .recall.search import Hit as Hit
@@ -29,6 +30,7 @@ _HOMES = {
     "Brain": "client.brain",
     "BrokerError": "schemas.errors",
     "Config": "schemas.config",
+    "Context": "recall.context",
     "DownloadError": "schemas.errors",
     "EmberlineError": "schemas.errors",
     "FormatError": "schemas.errors",

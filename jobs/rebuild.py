@@ -3,13 +3,15 @@
 import shutil
 from collections.abc import Callable, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from ..domain import chain
-from ..domain.embedding import Embedded
+from ..domain.embedding import Embedded, embedder_for
 from ..domain.filings import STATED, SecData
 from ..schemas import wire
-from ..schemas.config import Config
+from ..schemas.config import Config, Embedding
 from ..schemas.errors import FormatError, Refused, StoreError
-from ..schemas.events import Load, Remember
+from ..schemas.events import Load, Remember, Turn
 from ..schemas.rows import JournalRow
 from ..schemas.state import Head, State
 from ..schemas.tables import ACCEPTANCES, ASSERTIONS, FILINGS, JOURNAL, MEMORIES, PROFILES, TABLES, VERSIONS
@@ -29,16 +31,25 @@ _DERIVED = [table for table in TABLES.values() if table is not JOURNAL]
 _HOLDING_LOADS = (ASSERTIONS, FILINGS, PROFILES, ACCEPTANCES)
 
 
-def rebuild(brain: BrainStore, advance: Callable[[int], None] = lambda _: None) -> int:
-    """Returns the number of events replayed. Writers wait; readers see the old tables until the one commit."""
+def rebuild(brain: BrainStore, advance: Callable[[int], None] = lambda _: None, model: str | None = None) -> int:
+    """Returns the number of events replayed. Writers wait; readers see the old tables until the one commit.
+
+    With a `model`, the vectors are dropped and come anew from that one, after the commit.
+    """
     brain.require()
+    embedder = None if model is None else embedder_for(State(config=Config(embedding=Embedding(model))))
     with brain.transaction(roll_back=False) as transaction:
         transaction.roll_back([JOURNAL])
         old, state = brain.view(), transaction.checkpoint
         verify_journal(old)
         readable = _remove_unreadable(old, transaction)
         transaction.clear(_DERIVED)
-        transaction.adopt(State(config=Config(embedding=state.config.embedding), space=state.space, head=state.head))
+        start = State(config=Config(embedding=state.config.embedding), head=state.head)
+        if model is None:
+            transaction.adopt(replace(start, space=state.space, reembedded=state.reembedded))
+        else:
+            config, space = Config(embedding=Embedding(model)), embedder.space if embedder else None
+            transaction.adopt(replace(start, config=config, space=space, reembedded=state.head.seq))
         for entries in _journal(old):
             for batch in _split_at_loads(entries):
                 _replay(transaction, batch, old, readable)
@@ -47,7 +58,7 @@ def rebuild(brain: BrainStore, advance: Callable[[int], None] = lambda _: None) 
         snapshots.discard_all(brain)
     brain.close()
     maintain(brain)
-    catch_up(brain)
+    catch_up(brain, advance if model else lambda _: None)
     return state.head.seq
 
 
@@ -96,7 +107,8 @@ def _replay(transaction: Transaction, entries: Sequence[JournalRow], old: Tables
     batch = {entry.seq: wire.from_journal(entry.body, entry.event_id, entry.at) for entry in entries if entry.body}
     loads = {a.event_id: _loaded(old, seq) for seq, a in batch.items() if isinstance(a.event, Load)}
     draft = Draft(transaction)
-    steps = Steps(draft, list(batch.values()), _old_vectors(old, readable, list(batch.values())), loads)
+    embedded = _old_vectors(old, readable, list(batch.values())) if draft.space == old.checkpoint.space else None
+    steps = Steps(draft, list(batch.values()), embedded, loads)
     for seq, arrival in batch.items():
         try:
             steps.apply(arrival, seq)
@@ -118,7 +130,7 @@ def _old_vectors(old: Tables, readable: set[str], batch: Sequence[Arrival]) -> E
     space = old.checkpoint.space
     if space is None or space.model_version is None:
         return None
-    ids = {arrival.event.memory_id for arrival in batch if isinstance(arrival.event, Remember)}
+    ids = {arrival.event.memory_id for arrival in batch if isinstance(arrival.event, Remember | Turn)}
     computed = Column("id").isin(ids) & Column("model_version").equals(space.model_version)
     rows = [row for table in (MEMORIES, VERSIONS) if table.name in readable for row in old.rows(table, computed)]
     return Embedded(space, {row.text: row.vector for row in rows if row.vector})

@@ -2,12 +2,14 @@
 
 from msgspec.structs import replace
 
-from ..domain.embedding import embedder_for
+from ..domain.embedding import Embedded, embedder_for
 from ..schemas.config import NO_MODEL
+from ..schemas.rows import MemoryRow
 from ..schemas.tables import MEMORIES, VERSIONS
 from ..sinks.filters import Column
 from ..sinks.store import BrainStore
 from ..sinks.tables import Tables
+from ..streams import extraction
 from ..streams.draft import Draft
 
 BATCH = 256
@@ -24,23 +26,33 @@ def backlog(tables: Tables) -> int:
 def embed_some(brain: BrainStore) -> int:
     """Give one batch its vectors, and return its size. The model runs outside the lock."""
     waiting = brain.read(_waiting)
-    embedder = embedder_for(brain.state()) if waiting else None
+    state = brain.state()
+    embedder = embedder_for(state) if waiting else None
     if embedder is None:
         return 0
     embedded = embedder.embed_all(text for _, text in waiting)
     with brain.transaction() as transaction:
+        if transaction.checkpoint.config.embedding != state.config.embedding:  # `reembed` came between
+            return len(waiting)
         draft = Draft(transaction)
         draft.adopt_space(embedded.space)
-        for overlay in (draft.memories, draft.versions):
-            for row in overlay.load("id", (memory_id for memory_id, _ in waiting)):
-                if row.vector is None and row.text in embedded.vectors:  # it may have changed meanwhile
-                    overlay.put(
-                        replace(row, vector=embedded.vectors[row.text], model_version=embedded.space.model_version)
-                    )
+        ids = dict.fromkeys(memory_id for memory_id, _ in waiting)
+        extraction.preload(draft, ids)
+        for memory_id in ids:
+            # By text, since the memory may have changed meanwhile.
+            versions = [_with_vector(version, embedded) for version in draft.history(memory_id)]
+            if versions:
+                extraction.revise(draft, versions)
         transaction.adopt(draft.state)
         transaction.write(draft.changes())
         transaction.commit()
     return len(waiting)
+
+
+def _with_vector(version: MemoryRow, embedded: Embedded) -> MemoryRow:
+    if version.vector or version.is_filing or version.text not in embedded.vectors:
+        return version
+    return replace(version, vector=embedded.vectors[version.text], model_version=embedded.space.model_version)
 
 
 def _waiting(tables: Tables) -> list[tuple[str, str]]:

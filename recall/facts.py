@@ -46,6 +46,10 @@ def facts(
         where &= Column("predicate").equals(text("predicate", predicate))
     if object is not None:
         where &= having_object(tables, text("object", object), where)
+    return edges_at(tables, where, moment)
+
+
+def edges_at(tables: Tables, where: Filter, moment: Moment) -> pl.DataFrame:
     edges = tables.frame(EDGES, where & moment.filter, COLUMNS)
     # Whatever closes these rows had not happened yet.
     hidden = pl.when(pl.col("known_to") <= to_datetime(moment.known)).then("known_to")

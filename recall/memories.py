@@ -1,6 +1,6 @@
 """Memories as callers see them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -9,10 +9,12 @@ import msgspec
 import polars as pl
 
 from ..domain.heat import heat_at
+from ..domain.tagging import origins
 from ..domain.versions import chronological
+from ..schemas.config import Config
 from ..schemas.errors import NotFound
 from ..schemas.events import MemoryType, Status
-from ..schemas.rows import Change, MemoryRow
+from ..schemas.rows import Change, HeatRow, MemoryRow
 from ..schemas.tables import HEAT, MEMORIES, VERSIONS
 from ..schemas.times import Time, to_datetime
 from ..sinks.filters import Column
@@ -32,6 +34,10 @@ class Version:
     user: str | None
     status: Status
     tags: list[str]
+    tag_origins: dict[str, str]
+    """Each tag's: `user`, `agent` or `predefined`."""
+    suggested_tags: list[str]
+    shards: list[str]
     author: str | None
     source: str | None
     chat: str | None
@@ -58,7 +64,7 @@ def get(tables: Tables, memory_id: str, now: Time) -> Memory:
     rows = tables.rows(MEMORIES, Column("id").equals(text("id", memory_id)), READ)
     if not rows:
         raise _no_such(memory_id)
-    return Memory(**described(tables, rows, now)[0])
+    return _with_heat(tables, rows, now)[0]
 
 
 def history(tables: Tables, memory_id: str) -> list[Version]:
@@ -78,24 +84,28 @@ def listing(tables: Tables, scope: Scope, now: Time, limit: int | None) -> list[
             where &= Column("id").isin(latest["id"])
         rows += tables.rows(table, where, READ)
     rows.sort(key=lambda row: (*chronological(row), row.id), reverse=True)
-    return [Memory(**fields) for fields in described(tables, rows[:limit], now)]
+    return _with_heat(tables, rows[:limit], now)
 
 
-def described(tables: Tables, rows: Sequence[MemoryRow], now: Time) -> list[dict[str, Any]]:
-    """The fields of a Memory for each row."""
-    heats = {heat.memory_id: heat for heat in tables.rows(HEAT, Column("memory_id").isin(row.id for row in rows))}
-    config = tables.checkpoint.config
-    return [
-        _fields(row) | {"heat": heat_at(heat, now, config), "stability": heat.stability, "recalls": heat.recalls}
-        for row in rows
-        for heat in [heats[row.id]]
-    ]
+def heats(tables: Tables, memory_ids: Iterable[str]) -> dict[str, HeatRow]:
+    return {row.memory_id: row for row in tables.rows(HEAT, Column("memory_id").isin(memory_ids))}
+
+
+def described(row: MemoryRow, heat: HeatRow, now: Time, config: Config) -> dict[str, Any]:
+    """The fields of a Memory."""
+    return _fields(row) | {"heat": heat_at(heat, now, config), "stability": heat.stability, "recalls": heat.recalls}
+
+
+def _with_heat(tables: Tables, rows: Sequence[MemoryRow], now: Time) -> list[Memory]:
+    heat = heats(tables, (row.id for row in rows))
+    return [Memory(**described(row, heat[row.id], now, tables.checkpoint.config)) for row in rows]
 
 
 def _fields(row: MemoryRow) -> dict[str, Any]:
-    return {name: getattr(row, name) for name in Version.__dataclass_fields__} | {
-        "tags": list(row.tags),
-        "entity_ids": list(row.entity_ids),
+    return {name: getattr(row, name, None) for name in Version.__dataclass_fields__} | {
+        **{name: list(getattr(row, name)) for name in ("tags", "suggested_tags", "shards")},
+        "tag_origins": origins(row),
+        "entity_ids": list(dict.fromkeys([*row.entity_ids, *row.named_ids])),
         "metadata": msgspec.json.decode(row.metadata) if row.metadata else {},
         "created_at": to_datetime(row.created_at),
         "at": to_datetime(row.at),

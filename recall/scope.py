@@ -19,6 +19,7 @@ Names = str | Iterable[str]
 class Scope:
     where: Filter
     as_of: Time | None
+    of_user: Filter
 
     @classmethod
     def of(
@@ -27,15 +28,24 @@ class Scope:
         user: str | None = None,
         type: Names | None = None,
         tags: Names | None = None,
+        shards: Names | None = None,
         status: Names | None = "confirmed",
         as_of: When | None = None,
     ) -> "Scope":
-        """A memory must have one of the types, one of the statuses, and all of the tags."""
+        """A memory must have one of the types, one of the statuses, and all of the tags and shards."""
         where = of_user(user) & Column("tags").has_all(texts("tags", tags))
+        where &= Column("shards").has_all(texts("shards", shards))
         for name, given, allowed in (("type", type, MemoryType), ("status", status, Status)):
             if given is not None:
                 where &= Column(name).isin(_choices(name, given, allowed))
-        return cls(where, time_argument("as_of", as_of, end_of_day=True))
+        return cls(where, time_argument("as_of", as_of, end_of_day=True), of_user(user))
+
+    @property
+    def believed(self) -> Filter:
+        """For mentions and links."""
+        if self.as_of is None:
+            return Column("known_from").is_set() & Column("known_to").is_null()
+        return spans("known_from", "known_to", self.as_of)
 
     def sources(self) -> list[tuple[Table[MemoryRow], Filter]]:
         """Where the memories are, as they stood at `as_of`. No memory is in both places."""

@@ -1,26 +1,27 @@
-"""Search: keywords and vectors each put candidates forward, and a weighted sum of their scores ranks them."""
+"""Search and prefetch: from scored candidates to hits."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from lancedb.query import LanceQueryBuilder, LanceVectorQueryBuilder, MatchQuery
-from lancedb.table import Table as LanceTable
+from msgspec.structs import replace
 
-from ..domain.embedding import embedder_for
-from ..domain.timeline import is_on
-from ..schemas.errors import Refused
+from ..domain.embedding import embedder_for, reranker
+from ..domain.heat import heat_at
+from ..domain.words import sameness
+from ..schemas.errors import NotFound, Refused
 from ..schemas.events import MAX_TEXT_BYTES
-from ..schemas.rows import MemoryRow
-from ..schemas.times import Time, clock
+from ..schemas.settings import associative_recall
+from ..schemas.tables import HEAT
+from ..schemas.times import Time
 from ..sinks.filters import Column
-from ..sinks.tables import Tables, store_errors
-from .memories import READ, Memory, described
+from ..sinks.tables import Tables
+from . import association, ranking
+from .candidates import Candidate, Candidates
+from .memories import READ, Memory, described, heats
 from .scope import Scope, text
 from .sec.questions import Answer, answers
-
-Scores = dict[MemoryRow, float]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,66 +33,39 @@ class Hit(Memory):
     """Where the hit is an SEC fact: its row of the panel. `text` then states it, and `id` is its filing's."""
 
 
-def search(tables: Tables, query: str, k: int, scope: Scope, now: Time, vector: Sequence[float] | None) -> list[Hit]:
-    """`vector` stands in for the query's embedding, for callers who supply their own."""
+def search(
+    tables: Tables,
+    query: str,
+    k: int,
+    scope: Scope,
+    now: Time,
+    vector: Sequence[float] | None = None,
+    rerank: str | None = None,
+) -> list[Hit]:
+    """`vector` stands in for the query's embedding, and `rerank` for the configured cross-encoder."""
     if len(text("query", query).encode()) > MAX_TEXT_BYTES:
         raise Refused(f"`query` is over the limit of {MAX_TEXT_BYTES // 1000} kB")
-    config = tables.checkpoint.config.recall
-    pool = max(k, config.candidates)
-    signals = {
-        "keyword": (config.keyword_weight, _by_keyword(tables, query, scope, pool)),
-        "vector": (config.vector_weight, _by_vector(tables, _query_vector(tables, query, vector), scope, pool)),
-    }
-    total = sum(weight for weight, scores in signals.values() if scores) or 1
-    whys: dict[MemoryRow, dict[str, float]] = {}
-    for name, (weight, scores) in signals.items():
-        for row, score in scores.items() if weight else ():
-            whys.setdefault(row, {})[name] = score * weight / total
-    stated: dict[MemoryRow, dict[str, Any]] = {}
-    for place, (row, answer) in enumerate(_by_fact(tables, query, scope).items()):
-        # A fact that accounts for the whole query beats any text; one that does not competes with them.
-        whys[row] = {"fact": (2 if answer.coverage == 1 else answer.coverage) - place / 100}
-        stated[row] = {"text": answer.text, "fact": answer.fact}
-    best = sorted(whys, key=lambda row: (-sum(whys[row].values()), -row.at, row.id))[:k]
-    return [
-        Hit(**fields | stated.get(row, {}), score=sum(whys[row].values()), why=whys[row])
-        for row, fields in zip(best, described(tables, best, now), strict=True)
-    ]
+    config, pool = tables.checkpoint.config.recall, Candidates(tables, scope)
+    asked = ranking.Query(query, _query_vector(tables, query, vector), now if scope.as_of is None else scope.as_of)
+    ranked = _in_order(ranking.score(tables, pool, asked, scope, k))
+    if model := rerank or config.reranker:
+        _rerank(_distinct(ranked)[: config.rerank_top], query, model, config.rerank_weight)
+    if config.associative or associative_recall():
+        _associate(tables, pool, _in_order(ranked), scope)
+    facts = _answer_from_facts(tables, pool, query, scope)
+    return _hits(tables, pool, k, now, facts)
 
 
-def _by_fact(tables: Tables, query: str, scope: Scope) -> dict[MemoryRow, Answer]:
-    """The SEC facts that the query asks for, by their filings' memories, where those are in scope."""
-    found = answers(tables, query, scope.as_of)
-    filings = Column("id").isin(answer.fact["accession"] for answer in found)
-    rows = {
-        row.id: row for table, where in scope.sources() if found for row in tables.rows(table, where & filings, READ)
-    }
-    best: dict[MemoryRow, Answer] = {}
-    for answer in found:
-        if row := rows.get(answer.fact["accession"]):
-            best.setdefault(row, answer)
-    return best
-
-
-def _by_keyword(tables: Tables, query: str, scope: Scope, pool: int) -> Scores:
-    if not query.strip():
-        return {}
-    # A MatchQuery has no syntax, so quotes and operators in the query are only text.
-    match = MatchQuery(query, "text")  # type: ignore[call-arg]
-    scores = _candidates(tables, scope, pool, "_score", lambda table: table.search(match))
-    # A pool that is not full holds every match, and the weakest still beats no match.
-    return _scaled(scores, min(scores.values()) if len(scores) >= pool else 0)
-
-
-def _by_vector(tables: Tables, vector: np.ndarray | None, scope: Scope, pool: int) -> Scores:
-    if vector is None:
-        return {}
-
-    def nearest(table: LanceTable) -> LanceQueryBuilder:
-        return LanceVectorQueryBuilder(table, vector, "vector").distance_type("cosine")
-
-    scores = {row: 1 - distance for row, distance in _candidates(tables, scope, pool, "_distance", nearest).items()}
-    return _scaled(scores, min(scores.values(), default=0))
+def prefetch(tables: Tables, ids: Sequence[str], k: int, now: Time) -> list[Hit]:
+    """The memories most closely tied to those in use."""
+    known = set(tables.frame(HEAT, Column("memory_id").isin(ids), ["memory_id"])["memory_id"])
+    if missing := [memory_id for memory_id in ids if memory_id not in known]:
+        raise NotFound(f"there is no memory with the id {missing[0]!r}")
+    scope = Scope.of()
+    pool, reached = Candidates(tables, scope), association.activate(tables, dict.fromkeys(ids, 1.0), scope)
+    for candidate in pool.with_ids(reached):
+        candidate.why["association"] = reached[candidate.id]
+    return _hits(tables, pool, k, now, {}, warm=False)
 
 
 def _query_vector(tables: Tables, query: str, given: Sequence[float] | None) -> np.ndarray | None:
@@ -110,23 +84,78 @@ def _query_vector(tables: Tables, query: str, given: Sequence[float] | None) -> 
     return vector
 
 
-def _candidates(
-    tables: Tables, scope: Scope, pool: int, measure: str, query: Callable[[LanceTable], LanceQueryBuilder]
-) -> Scores:
-    """The best memories in scope by one measure, without those whose facts later values have all ended."""
-    at = clock() if scope.as_of is None else scope.as_of
-    current = Column("outdated_at").is_null() | (Column("outdated_at") > at)
-    found: Scores = {}
-    for table, where in scope.sources():
-        if tables.count(table):
-            with store_errors(f"search the table {table.name}"):
-                builder = query(tables.lance(table)).where((where & current).sql, prefilter=True)
-                data = builder.select([*READ, measure]).limit(pool).to_arrow()
-            found |= zip(table.from_arrow(data), data[measure].to_numpy().tolist(), strict=True)
-    # `outdated_at` knows only the latest spell; an earlier one ended when the later value was withdrawn.
-    return {row: value for row, value in found.items() if not is_on(row.outdated, at)}
+def _rerank(best: Sequence[Candidate], query: str, model: str, weight: float) -> None:
+    """The part is never negative, so those that were reranked stay ahead of those that were not."""
+    logits = reranker(model).scores(query, [candidate.text for candidate in best])
+    low, high = min(logits, default=0), max(logits, default=0)
+    for candidate, logit in zip(best, logits, strict=True):
+        candidate.why["rerank"] = weight * (logit - low) / (high - low) if high > low else weight
 
 
-def _scaled(scores: Scores, low: float) -> Scores:
-    high = max(scores.values(), default=0)
-    return {row: (score - low) / (high - low) if high > low else 1.0 for row, score in scores.items()}
+def _associate(tables: Tables, pool: Candidates, ranked: Sequence[Candidate], scope: Scope) -> None:
+    """The bonus is bounded, and lifts no memory past the best hit."""
+    config = tables.checkpoint.config.recall
+    seeds = [candidate for candidate in ranked[: config.association_seeds] if candidate.score > 0]
+    if not seeds:
+        return
+    best, reached = seeds[0].score, dict[str, float]()
+    for seed in seeds:  # one by one, so that a seed can lift another
+        for memory_id, activation in association.activate(tables, {seed.id: seed.score / best}, scope).items():
+            reached[memory_id] = max(activation, reached.get(memory_id, 0))
+    for candidate in pool.with_ids(reached):
+        room = max(0, best - candidate.score)
+        if bonus := config.association_bonus * min(1, reached[candidate.id]) * room:
+            candidate.why["association"] = bonus
+
+
+def _answer_from_facts(tables: Tables, pool: Candidates, query: str, scope: Scope) -> dict[str, Answer]:
+    """The SEC facts that the query asks for, by filing. One that accounts for the whole query beats any text."""
+    found: dict[str, Answer] = {}
+    for answer in answers(tables, query, scope.as_of):
+        found.setdefault(answer.fact["accession"], answer)
+    best = max([1, *(candidate.score for candidate in pool.by_id.values())])
+    for place, filing in enumerate(pool.with_ids(found)):
+        coverage = found[filing.id].coverage
+        filing.text = found[filing.id].text
+        filing.why = {"fact": best * ((2 if coverage == 1 else coverage) - place / 10)}
+    return found
+
+
+def _hits(
+    tables: Tables, pool: Candidates, k: int, now: Time, facts: dict[str, Answer], warm: bool = True
+) -> list[Hit]:
+    config = tables.checkpoint.config
+    ranked = _in_order(pool.by_id.values())
+    bound = config.recall.heat_bound if warm else 0
+    # Only those within the bound of the last place can change places, so only their heat is read.
+    last = min((candidate.score for candidate in _distinct(ranked, k)), default=0)
+    contenders = [candidate for candidate in ranked if candidate.score + abs(candidate.score) * bound >= last]
+    heat = heats(tables, (candidate.id for candidate in contenders))
+    for candidate in contenders if bound else ():
+        candidate.why["heat"] = abs(candidate.score) * bound * heat_at(heat[candidate.id], now, config)
+    best = _distinct(_in_order(contenders), k)
+    chosen = Column("id").isin(candidate.id for candidate in best)
+    rows = {row.id: row for table, where in pool.sources for row in tables.rows(table, chosen & where, READ)}
+    return [
+        Hit(
+            **described(replace(rows[c.id], text=c.text), heat[c.id], now, config),
+            score=c.score,
+            why=c.why,
+            fact=facts[c.id].fact if c.id in facts else None,
+        )
+        for c in best
+    ]
+
+
+def _in_order(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda candidate: (-candidate.score, -candidate.created_at, candidate.id))
+
+
+def _distinct(ranked: Iterable[Candidate], k: int | None = None) -> list[Candidate]:
+    """Identical texts take one slot."""
+    kept: dict[str, Candidate] = {}
+    for candidate in ranked:
+        if len(kept) == k:
+            break
+        kept.setdefault(sameness(candidate.text), candidate)
+    return list(kept.values())

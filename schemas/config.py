@@ -6,8 +6,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, field
 
+from . import lexicon
 from .errors import Refused
-from .events import MemoryType, Predicate
+from .events import MemoryType, Name, Predicate
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 NO_MODEL = "none"
@@ -16,6 +17,9 @@ Share = Annotated[float, Meta(ge=0, le=1)]
 Factor = Annotated[float, Meta(ge=1, le=1e6)]
 Positive = Annotated[float, Meta(gt=0, le=1e9)]
 Weight = Annotated[float, Meta(ge=0, le=1e6)]
+Size = Annotated[int, Meta(ge=0, le=1_000_000)]
+Hops = Annotated[int, Meta(ge=1, le=4)]
+Lists = dict[Name, tuple[Name, ...]]
 Count = Annotated[int, Meta(ge=1, le=1_000_000)]
 
 
@@ -62,6 +66,10 @@ class Resonance(Group, frozen=True):
 class ActiveIndex(Group, frozen=True):
     hot_threshold: Annotated[Share, Meta(description="From this heat up, a memory's tier is `hot`.")] = 0.5
     cold_threshold: Annotated[Share, Meta(description="Under this heat, a memory's tier is `cold`.")] = 0.1
+    max_nodes: Annotated[Count, Meta(description="Memories in working memory.")] = 50
+    context_budget_chars: Annotated[
+        Size, Meta(description="The most room that working memory takes in a context block.")
+    ] = 4000
 
     def __post_init__(self) -> None:
         if self.cold_threshold > self.hot_threshold:
@@ -76,10 +84,75 @@ class Tick(Group, frozen=True):
     snapshots_kept: Annotated[Count, Meta(description="How many snapshots stay on disk.")] = 3
 
 
+class Weights(Group, frozen=True):
+    keyword: Annotated[Weight, Meta(description="BM25. Only its ratio to `vector` counts.")] = 0.6
+    vector: Annotated[Weight, Meta(description="Cosine similarity.")] = 0.4
+    coverage: Annotated[
+        Weight, Meta(description="Share of the query's words in the memory or the turns around it.")
+    ] = 1.0
+    answers: Annotated[Weight, Meta(description="Match of a question just before it.")] = 0.7
+    before: Annotated[Weight, Meta(description="Match of any other turn just before it.")] = 0.25
+    after: Annotated[Weight, Meta(description="Match of the turn just after it.")] = 0.1
+    two_before: Annotated[Weight, Meta(description="Match of the turn two before it.")] = 0.25
+    two_after: Annotated[Weight, Meta(description="Match of the turn two after it.")] = 0.01
+    chat: Annotated[Weight, Meta(description="Best match in its chat.")] = 0.6
+    standalone: Annotated[Weight, Meta(description="Its own match again, if it is in no chat.")] = 0.9
+    author: Annotated[Weight, Meta(description="The query names its author.")] = 0.75
+    entity: Annotated[Weight, Meta(description="Share of the entities named in the query that it mentions.")] = 0.3
+    period: Annotated[Weight, Meta(description="It dates from a period that the query names.")] = 1.05
+    when: Annotated[Weight, Meta(description="The query asks when, and it tells a time.")] = 0.65
+    length: Annotated[Weight, Meta(description="A turn's length, against the usual.")] = 0.25
+    asks: Annotated[Weight, Meta(description="Taken off a turn that ends in a question.")] = 0.15
+    opening: Annotated[Weight, Meta(description="A turn is near its chat's start, where people tell their news.")] = (
+        0.25
+    )
+
+
 class Recall(Group, frozen=True):
+    weights: Weights = field(default_factory=Weights)
     candidates: Annotated[Count, Meta(description="Memories that keywords and vectors each put forward.")] = 100
-    keyword_weight: Annotated[Weight, Meta(description="Weight of the BM25 score.")] = 1.7
-    vector_weight: Annotated[Weight, Meta(description="Weight of the cosine similarity.")] = 1.0
+    context_seeds: Annotated[Size, Meta(description="Best matches whose neighbouring turns become candidates.")] = 30
+    period_grace_days: Annotated[Weight, Meta(description="Days after a named period that still count.")] = 7
+    heat_bound: Annotated[Share, Meta(description="The most that heat adds, as a share of the score.")] = 0.05
+    associative: Annotated[bool, Meta(description="Blend in memories that are tied to the best hits.")] = False
+    association_seeds: Annotated[Count, Meta(description="Hits that activation spreads from.")] = 3
+    association_hops: Annotated[Hops, Meta(description="How far activation spreads.")] = 2
+    association_damping: Annotated[Share, Meta(description="What each further hop multiplies it by.")] = 0.4
+    association_fanout: Annotated[Count, Meta(description="An entity in more of a user's memories carries none.")] = (
+        1000
+    )
+    association_bonus: Annotated[
+        Share, Meta(description="The most of its gap to the best hit that a memory can close.")
+    ] = 0.8
+    reranker: Annotated[str | None, Meta(description="An ONNX cross-encoder, by hub name or folder.")] = None
+    rerank_top: Annotated[Count, Meta(description="Hits that it reads.")] = 30
+    rerank_weight: Annotated[Weight, Meta(description="The most that it adds.")] = 2.0
+
+
+class Context(Group, frozen=True):
+    budget_chars: Annotated[Count, Meta(description="Size of a block, unless the call gives one.")] = 8000
+    chat_share: Annotated[Share, Meta(description="For the current chat. A share of 0 turns a layer off.")] = 0.3
+    working_share: Annotated[Share, Meta(description="For working memory.")] = 0.2
+    recent_share: Annotated[Share, Meta(description="For recent chats.")] = 0.12
+    related_share: Annotated[Share, Meta(description="For chats related by tags.")] = 0.08
+    recalled_share: Annotated[Share, Meta(description="For memories recalled for the query.")] = 0.3
+    recent_chats: Annotated[Size, Meta(description="How many recent chats.")] = 3
+    related_chats: Annotated[Size, Meta(description="How many related chats.")] = 2
+    turns_per_chat: Annotated[Count, Meta(description="Last turns of each of those.")] = 6
+    recalled: Annotated[Size, Meta(description="Hits that are recalled.")] = 20
+    auto_sync: Annotated[bool, Meta(description="Each turn becomes a memory as it arrives.")] = True
+
+
+class Tagging(Group, frozen=True):
+    predefined: Annotated[Lists, Meta(description="Each automatic tag and its cues; an empty list turns one off.")] = (
+        field(default_factory=lexicon.predefined)
+    )
+    emotions: Annotated[Lists, Meta(description="Each emotional shard and its cues.")] = field(
+        default_factory=lexicon.emotions
+    )
+    occasions: Annotated[tuple[Name, ...], Meta(description="Words that make an event shard.")] = lexicon.OCCASIONS
+    topic_similarity: Annotated[Share, Meta(description="Cosine from which a memory joins a topic.")] = 0.4
+    max_topics: Annotated[Size, Meta(description="Topics per user.")] = 200
 
 
 class Graph(Group, frozen=True):
@@ -89,7 +162,7 @@ class Graph(Group, frozen=True):
 
 
 class Embedding(Group, frozen=True):
-    model: Annotated[str, Meta(description="A hub name, a folder or `none`. Set when the brain is made.")] = (
+    model: Annotated[str, Meta(description="A hub name, a folder or `none`. Changed only by `reembed`.")] = (
         DEFAULT_MODEL
     )
 
@@ -101,6 +174,8 @@ class Config(Group, frozen=True):
     active_index: ActiveIndex = field(default_factory=ActiveIndex)
     tick: Tick = field(default_factory=Tick)
     recall: Recall = field(default_factory=Recall)
+    context: Context = field(default_factory=Context)
+    tagging: Tagging = field(default_factory=Tagging)
     graph: Graph = field(default_factory=Graph)
     embedding: Embedding = field(default_factory=Embedding)
 

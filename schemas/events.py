@@ -138,10 +138,8 @@ class Remember(Event, tag="remember", kw_only=True):
         if self.text is None:
             if self.id is None:
                 raise ValueError("a new memory needs `text`")
-        elif not self.text.strip():
-            raise ValueError("`text` is empty")
-        elif len(self.text.encode()) > MAX_TEXT_BYTES:
-            raise ValueError(f"`text` is over the limit of {MAX_TEXT_BYTES // 1000} kB")
+        else:
+            _check_text(self.text)
         if self.metadata and _deeper_than(self.metadata, MAX_METADATA_DEPTH):
             raise ValueError(f"`metadata` is nested more than {MAX_METADATA_DEPTH} levels deep")
         if self.vector and not 1e-15 < math.hypot(*self.vector) < 1e15:
@@ -175,6 +173,56 @@ class Forget(Event, tag="forget", kw_only=True):
     """Takes a memory out of search and the graph from `at` on. Its history stays."""
 
     id: Id
+
+
+class Tag(Event, tag="tag", kw_only=True):
+    """Changes a memory's tags. A suggested tag counts once it is accepted; removing it turns it down."""
+
+    id: Id
+    add: list[Name] | None = None
+    remove: list[Name] | None = None
+    suggest: list[Name] | None = None
+    accept: list[Name] | None = None
+
+
+class Shard(Event, tag="shard", kw_only=True):
+    """Puts memories into a shard made by hand, or takes them out."""
+
+    name: Name
+    add: list[Id] | None = None
+    remove: list[Id] | None = None
+
+
+class Turn(Event, tag="turn", kw_only=True):
+    """One message in a chat. Once synced it is an episodic memory, with the same id."""
+
+    chat: Name
+    text: str
+    user: Id | None = None
+    author: Label | None = None
+    id: Id | None = None
+
+    def __post_init__(self) -> None:
+        _check_text(self.text)
+
+    @property
+    def memory_id(self) -> str:
+        return self.id or digest_id(self.event_id or "")
+
+
+class Sync(Event, tag="sync", kw_only=True):
+    """Makes memories of the chat's turns that have none yet."""
+
+    chat: Name
+    user: Id | None = None
+
+
+class DeleteChat(Event, tag="delete_chat", kw_only=True):
+    """Deletes a chat. It either lives on as memories, or those are forgotten with it."""
+
+    chat: Name
+    user: Id | None = None
+    keep_memories: bool
 
 
 class Configure(Event, tag="configure", kw_only=True):
@@ -245,8 +293,15 @@ class Load(Event, tag="load", kw_only=True):
     """How many of its members are wholly loaded; None once it has finished."""
 
 
-Sendable = Remember | Recall | Link | Forget | Configure | Filing | Registry
+Sendable = Remember | Recall | Link | Forget | Tag | Shard | Turn | Sync | DeleteChat | Configure | Filing | Registry
 Journaled = Sendable | Load
+
+
+def _check_text(text: str) -> None:
+    if not text.strip():
+        raise ValueError("`text` is empty")
+    if len(text.encode()) > MAX_TEXT_BYTES:
+        raise ValueError(f"`text` is over the limit of {MAX_TEXT_BYTES // 1000} kB")
 
 
 def _deeper_than(value: object, levels: int) -> bool:

@@ -11,7 +11,7 @@ from .times import Time
 Vector = NewType("Vector", bytes)
 """Little-endian 32-bit floats."""
 
-Change = Literal["remember", "forget", "supersede", "filing"]
+Change = Literal["remember", "forget", "supersede", "edit", "filing"]
 Tier = Literal["hot", "warm", "cold"]
 
 SUPPLIED = "supplied"
@@ -44,10 +44,20 @@ class MemoryRow(Row, frozen=True, kw_only=True):
     author: str | None = None
     source: str | None = None
     chat: str | None = None
+    place: str | None = None
     tags: tuple[str, ...] = ()
+    user_tags: tuple[str, ...] = ()
+    auto_tags: tuple[str, ...] = ()
+    agent_tags: tuple[str, ...] = ()
+    suggested_tags: tuple[str, ...] = ()
+    removed_tags: tuple[str, ...] = ()
+    shards: tuple[str, ...] = ()
+    manual_shards: tuple[str, ...] = ()
+    topic: str | None = None
     pinned: bool = False
     metadata: str | None = None
     entity_ids: tuple[str, ...] = ()
+    named_ids: tuple[str, ...] = ()
     supersedes: tuple[str, ...] = ()
     superseded_by: str | None = None
     is_filing: bool = False
@@ -58,6 +68,7 @@ class MemoryRow(Row, frozen=True, kw_only=True):
     outdated: tuple[Time, ...] = ()
     change: Change = "remember"
     given: tuple[str, ...] = ()
+    edits: tuple[str, ...] = ()
     event_id: str
     seq: int
     model_version: str | None = None
@@ -96,6 +107,7 @@ class NameRow(Row, frozen=True, kw_only=True):
     name: str
     kind: Literal["name", "id", "short", "word"]
     entity_id: str
+    first: str | None = None
 
 
 class MentionRow(Row, frozen=True, kw_only=True):
@@ -177,6 +189,37 @@ class EarlyRecallRow(Row, frozen=True, kw_only=True):
     memory_id: str
     at: Time
     seq: int
+
+
+class TopicRow(Row, frozen=True, kw_only=True):
+    id: str
+    owner: str
+    name: str
+    memory_id: str
+    vector: Vector
+
+
+class ChatRow(Row, frozen=True, kw_only=True):
+    key: str
+    chat: str
+    user: str | None
+    at: Time
+    tags: tuple[str, ...] = ()
+    places: int = 0
+    deleted: bool = False
+    deleted_at_seq: int = 0
+
+
+class TurnRow(Row, frozen=True, kw_only=True):
+    id: str
+    chat_key: str
+    chat: str
+    user: str | None
+    author: str | None
+    text: str
+    at: Time
+    seq: int
+    unsynced: str | None
 
 
 class FilingRow(Row, frozen=True, kw_only=True):

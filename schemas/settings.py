@@ -36,6 +36,17 @@ def embedding_model(given: str | None = None) -> str:
     return str(folder.resolve()) if folder.is_dir() else str(model)
 
 
+def associative_recall() -> bool:
+    """Turns association on in this process, whatever a brain's config says."""
+    return os.environ.get("MEMORY_ASSOCIATIVE_RECALL_ENABLED", "").strip().lower() not in (
+        "",
+        "0",
+        "false",
+        "no",
+        "off",
+    )
+
+
 def _path(name: str, given: str | os.PathLike[str]) -> Path:
     try:
         return Path(given).expanduser()

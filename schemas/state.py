@@ -25,6 +25,8 @@ class State(msgspec.Struct, frozen=True, kw_only=True):
     config: Config
     space: Space | None = None
     """None until the first vector."""
+    reembedded: int = 0
+    """The vectors that callers supplied up to this journal entry belong to an earlier model."""
 
     @property
     def width(self) -> int:

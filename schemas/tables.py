@@ -121,11 +121,11 @@ def _to_python(column: "pa.ChunkedArray[Any]") -> list[Any]:
 
 
 JOURNAL = Table("journal", rows.JournalRow, ("event_id",), ("event_id", "seq"))
-MEMORIES = Table("memories", rows.MemoryRow, ("id",), ("id", "user"), keywords="text")
+MEMORIES = Table("memories", rows.MemoryRow, ("id",), ("id", "user", "chat", "place"), keywords="text")
 VERSIONS = Table("versions", rows.MemoryRow, ("id", "seq"), ("id",), keywords="text")
 HEAT = Table("heat", rows.HeatRow, ("memory_id",), ("memory_id",))
 ENTITIES = Table("entities", rows.EntityRow, ("id",), ("id",))
-NAMES = Table("names", rows.NameRow, ("name", "kind", "entity_id"), ("name", "entity_id"))
+NAMES = Table("names", rows.NameRow, ("name", "kind", "entity_id"), ("name", "entity_id", "first"))
 MENTIONS = Table(
     "mentions", rows.MentionRow, ("memory_id", "entity_id", "known_from"), ("memory_id", "entity_id", "circle")
 )
@@ -139,6 +139,9 @@ ASSERTIONS = Table(
 EDGES = Table("edges", rows.EdgeRow, ("edge_id", "known_from"), ("subject_id", "object_id", "timeline"))
 RESONANCE = Table("resonance", rows.ResonanceRow, ("event_id", "memory_id"), ("event_id",))
 EARLY_RECALLS = Table("early_recalls", rows.EarlyRecallRow, ("memory_id", "seq"), ("memory_id",))
+TOPICS = Table("topics", rows.TopicRow, ("id",), ("owner",))
+CHATS = Table("chats", rows.ChatRow, ("key",), ("key", "user"))
+TURNS = Table("turns", rows.TurnRow, ("id",), ("id", "chat_key", "unsynced"))
 # What the SEC has said only accumulates, so a whole row is its own key.
 FILINGS = Table("filings", rows.FilingRow, rows.FilingRow.__struct_fields__, ("accession", "cik"))
 PROFILES = Table("profiles", rows.ProfileRow, rows.ProfileRow.__struct_fields__, ("cik", "value"))
@@ -159,6 +162,9 @@ TABLES: dict[str, Table[Any]] = {
         EDGES,
         RESONANCE,
         EARLY_RECALLS,
+        TOPICS,
+        CHATS,
+        TURNS,
         FILINGS,
         PROFILES,
         ACCEPTANCES,

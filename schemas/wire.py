@@ -9,8 +9,9 @@ from typing import Any, get_args
 
 import msgspec
 
+from .blocks import without_blocks
 from .errors import Refused
-from .events import MAX_EVENT_BYTES, Filing, Journaled, Remember, Sendable, check_brain_name
+from .events import MAX_EVENT_BYTES, Filing, Journaled, Remember, Sendable, Turn, check_brain_name
 from .times import DAY, Time, clock, parse_time, to_iso
 
 
@@ -23,6 +24,8 @@ class Arrival(msgspec.Struct):
     body: str
     dated: bool
     """Whether the sender gave `at`. If not, a second copy has a later one and is still the same event."""
+    echo: bool = False
+    """Its text was a context block and nothing else. The brain has all of that already, so it is dropped."""
 
     def repeats(self, body: str, at: Time) -> bool:
         """Whether this is the event that was journaled with `body` and `at`."""
@@ -86,9 +89,13 @@ def arrive(event: Journaled, event_id: str, received: Time) -> Arrival:
         if time > clock() + DAY:
             raise Refused(f"`{name}` is more than a day ahead: {to_iso(time)}")
     event.v, event.event_id, event.at = 1, event.event_id or event_id, at
-    if isinstance(event, Remember):
+    echo = False
+    if isinstance(event, Remember | Turn):
         event.id = event.memory_id
-    return Arrival(event, event.event_id, at, encode(event).decode(), dated)
+        if event.text:
+            event.text = without_blocks(event.text)
+            echo = not event.text
+    return Arrival(event, event.event_id, at, encode(event).decode(), dated, echo)
 
 
 def from_journal(body: str, event_id: str, at: Time) -> Arrival:

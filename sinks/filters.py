@@ -16,11 +16,18 @@ class Filter:
     sql: str
 
     def __and__(self, other: "Filter") -> "Filter":
+        if NONE in (self, other):
+            return NONE
         if ALL in (self, other):
             return other if self == ALL else self
         return Filter(f"({self.sql}) AND ({other.sql})")
 
+    def __invert__(self) -> "Filter":
+        return Filter(f"NOT ({self.sql})")
+
     def __or__(self, other: "Filter") -> "Filter":
+        if NONE in (self, other):
+            return other if self == NONE else self
         return Filter(f"({self.sql}) OR ({other.sql})")
 
 

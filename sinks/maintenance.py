@@ -62,7 +62,7 @@ def _optimize(transaction: Transaction, table: Table[Any], handle: LanceTable) -
     for column in ("subject_id", "timeline") if only_filings else table.indexed:
         if column not in indexed:
             handle.create_index(column, config=BTree())
-    if table.has_vectors and "vector" not in indexed:
+    if table.keywords and "vector" not in indexed:
         vectors = handle.count_rows(Column("model_version").is_set().sql)
         if vectors >= checkpoint.config.tick.vector_index_rows:
             handle.create_index("vector", config=IvfSq(distance_type="cosine"))

@@ -62,6 +62,16 @@ class Overlay(Generic[R]):
         self._loaded[column].update(wanted)
         return found
 
+    def among(self, column: str, values: set[Any]) -> list[R]:
+        """The rows of several values, of which most have none."""
+        self.load(column, values)
+        index = self._index(column)
+        return [row for value in values if value in index for row in index[value].values()]
+
+    @property
+    def is_blank(self) -> bool:
+        return self._empty and not self._rows
+
     def assume_absent(self, column: str, values: Iterable[Any]) -> None:
         """Spare the query for values that the caller knows to have no stored rows."""
         self._loaded[column].update(values)

@@ -106,9 +106,10 @@ class Tables:
         return table.from_arrow(self.scan(table, where, columns))
 
     def frame(
-        self, table: Table[Any], where: Filter = ALL, columns: Sequence[str] | None = None, *, row_ids: bool = False
+        self, table: Table[Any], where: Filter = ALL, columns: Sequence[str] | None = None, **options: Any
     ) -> pl.DataFrame:
-        return pl.DataFrame(self.scan(table, where, columns, row_ids=row_ids))
+        """`scan`, for Polars."""
+        return pl.DataFrame(self.scan(table, where, columns, **options))
 
     def _open(self, table: Table[Any]) -> Opened:
         if table.name not in self._opened:

@@ -25,7 +25,8 @@ from .tables import ROW_ID, Opened, Tables, store_errors
 
 # LanceDB does not fsync unless each table is opened with this. On connect() it is silently ignored.
 _DURABLE = {"local_fsync": "true"}
-_KEYWORDS = FTS(base_tokenizer="icu", stem=True, remove_stop_words=True)
+# Plain "icu" keeps l'élève in one piece. Its stop words are those of every language, such as "die" and "war".
+_KEYWORDS = FTS(base_tokenizer="icu/split", stem=True, remove_stop_words=False)
 _DELETES_AT_ONCE = 20_000
 
 
@@ -86,7 +87,7 @@ class Transaction(Tables):
             for table in TABLES.values():
                 if table.has_vectors:
                     self.alter(table, lambda handle: _resize_vectors(handle, state.width))
-        self.checkpoint = replace(self.checkpoint, head=state.head, config=state.config, space=state.space)
+        self.checkpoint = replace(self.checkpoint, **{name: getattr(state, name) for name in State.__struct_fields__})
 
     def write(self, changes: Mapping[Table[Any], Delta]) -> None:
         def write_one(table: Table[Any]) -> LanceTable:

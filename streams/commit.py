@@ -82,7 +82,7 @@ def _run(steps: Steps, draft: Draft, batch: Sequence[Arrival]) -> Receipt:
     draft.resonance.assume_absent("event_id", recalls)
     for position, arrival in enumerate(batch):
         try:
-            if _is_duplicate(draft, arrival):
+            if arrival.echo or _is_duplicate(draft, arrival):
                 receipt.duplicates += 1
                 continue
             steps.apply(arrival, draft.head.seq + 1)

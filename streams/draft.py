@@ -3,11 +3,14 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from ..domain.embedding import check_space
+from ..domain.tagging import Tagger
 from ..domain.versions import chronological
 from ..schemas import tables as schema
+from ..schemas.config import Config
 from ..schemas.rows import MemoryRow
 from ..schemas.state import Space, State
 from ..schemas.tables import R, Table
@@ -45,6 +48,9 @@ class Draft:
         self.links = self._overlay(schema.LINKS)
         self.resonance = self._overlay(schema.RESONANCE)
         self.early_recalls = self._overlay(schema.EARLY_RECALLS)
+        self.topics = self._overlay(schema.TOPICS)
+        self.chats = self._overlay(schema.CHATS)
+        self.turns = self._overlay(schema.TURNS)
         self.filings = self._overlay(schema.FILINGS)
         self.profiles = self._overlay(schema.PROFILES)
         self.acceptances = self._overlay(schema.ACCEPTANCES)
@@ -61,7 +67,15 @@ class Draft:
 
     @property
     def state(self) -> State:
-        return State(head=self.head, config=self.config, space=self.space)
+        return State(head=self.head, config=self.config, space=self.space, reembedded=self.tables.checkpoint.reembedded)
+
+    @cached_property
+    def tagger(self) -> Tagger:
+        return Tagger(self.config.tagging)
+
+    def configure(self, config: Config) -> None:
+        self.config = config
+        self.tagger = Tagger(config.tagging)
 
     def adopt_space(self, space: Space) -> None:
         """Raises ModelError if the brain already has vectors of another kind."""

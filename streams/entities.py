@@ -115,16 +115,15 @@ def _move_names(draft: Draft, old: str, new: str) -> None:
 
 
 def _move_mentions(draft: Draft, old: str, new: str) -> None:
+    def moved(ids: Iterable[str]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(new if entity_id == old else entity_id for entity_id in ids))
+
     memory_ids = {mention.memory_id for mention in draft.mentions.where("entity_id", old)}
     draft.load_histories(memory_ids)
     draft.mentions.load("memory_id", memory_ids)
     for memory_id in sorted(memory_ids):
-        draft.put_history(
-            [
-                replace(version, entity_ids=tuple(dict.fromkeys(new if e == old else e for e in version.entity_ids)))
-                for version in draft.history(memory_id)
-            ]
-        )
+        versions = draft.history(memory_id)
+        draft.put_history([replace(v, entity_ids=moved(v.entity_ids), named_ids=moved(v.named_ids)) for v in versions])
         mentions = [m for m in draft.mentions.where("memory_id", memory_id) if m.entity_id in (old, new)]
         draft.mentions.replace(mentions, _united(mentions, new))
 

@@ -11,12 +11,12 @@ from ..domain import identity
 from ..domain.embedding import Embedded, pack
 from ..domain.timeline import timeline_of
 from ..domain.versions import belief_windows, fact_sources, replacing, replay
-from ..schemas.errors import Refused
+from ..schemas.errors import NotFound, Refused
 from ..schemas.events import Entity, Fact, Forget, Link, Remember
 from ..schemas.rows import SUPPLIED, AssertionRow, LinkRow, MemoryRow, MentionRow
 from ..schemas.state import Space
 from ..schemas.times import to_iso
-from . import edges, entities, reinforcement
+from . import edges, entities, grouping, reinforcement
 from .draft import Draft, Stamp
 
 _PLAIN_FIELDS = ("text", "type", "user", "status", "author", "source", "chat", "pinned")
@@ -30,18 +30,29 @@ def preload(draft: Draft, memory_ids: Iterable[str], events: Iterable[Remember] 
     for overlay in (draft.heat, draft.mentions, draft.assertions):
         overlay.load("memory_id", existing)
         overlay.assume_absent("memory_id", memory_ids - existing)
+    draft.entities.load(
+        "id", (m.entity_id for memory_id in existing for m in draft.mentions.where("memory_id", memory_id))
+    )
     draft.early_recalls.load("memory_id", memory_ids - existing)
     entities.preload(draft, (identity.declared(named) for event in events for named in _named(event)))
 
 
 def remember(draft: Draft, event: Remember, stamp: Stamp, embedded: Embedded | None) -> None:
     memory_id = event.memory_id
-    fields = _given_fields(draft, event)
+    fields = _given_fields(draft, event, stamp)
     declared, stated = _structure(draft, event, stamp) if event.entities or event.facts else ((), [])
     if event.entities is not None:
         fields["entity_ids"] = declared
+    if event.text:
+        fields |= {"named_ids": grouping.named_ids(draft, event.text), "auto_tags": draft.tagger.tags(event.text)}
+    current = draft.memories.get(memory_id)
+    if event.chat is not None and not (current and current.chat == event.chat):
+        user, tags = current.user if current else event.user, [*fields.get("auto_tags", ()), *(event.tags or ())]
+        fields["place"] = grouping.touch_chat(draft, event.chat, user, stamp.at, tags, 1) if event.chat else None
+    elif current and event.chat:
+        fields["place"] = current.place
     given = (*fields, *(() if event.facts is None else ("facts",)))
-    if event.vector:
+    if "vector" in fields:
         fields["model_version"] = SUPPLIED
     elif embedded and event.text and event.text in embedded.vectors:
         fields |= {"vector": embedded.vectors[event.text], "model_version": embedded.space.model_version}
@@ -51,13 +62,21 @@ def remember(draft: Draft, event: Remember, stamp: Stamp, embedded: Embedded | N
     reinforcement.on_write(draft, versions[-1], stamp.at)
     if any(version.supersedes for version in versions):
         _supersede(draft, versions, superseded_ids(event))
-    if event.vector and draft.space is None:
+    if event.vector and "vector" in given and draft.space is None:
         draft.space = Space(len(event.vector))
 
 
 def forget(draft: Draft, event: Forget, stamp: Stamp) -> None:
     versions = revise(draft, [*draft.history(event.id), _change(event.id, stamp, change="forget")])
     reinforcement.follow(draft, versions[-1])
+
+
+def edit(draft: Draft, memory_id: str, edits: Sequence[str], stamp: Stamp) -> None:
+    """Change a memory's tags or shards, which adds no heat."""
+    current = draft.memories.get(memory_id)
+    if current is None:
+        raise NotFound(f"there is no memory with the id {memory_id!r}")
+    revise(draft, [*draft.history(memory_id), _change(memory_id, stamp, change="edit", edits=tuple(edits))])
 
 
 def link(draft: Draft, event: Link, stamp: Stamp) -> None:
@@ -74,12 +93,15 @@ def revise(draft: Draft, changes: list[MemoryRow], stated: Sequence[AssertionRow
     versions = replay(changes)
     memory_id = versions[0].id
     stored = draft.assertions.where("memory_id", memory_id)
-    if stored or stated or any(version.entity_ids for version in versions):
+    mentioned: list[list[str]] = [[] for _ in versions]
+    if stored or stated or any(version.entity_ids or version.named_ids for version in versions):
         assertions = _assertions(draft, versions, [*stored, *stated])
         draft.assertions.replace(stored, assertions)
         draft.stale_timelines.update(a.timeline for a in set(stored) ^ set(assertions) if a.timeline)
-        draft.mentions.replace(draft.mentions.where("memory_id", memory_id), _mentions(versions, assertions))
+        mentioned = _mentioned(versions, assertions)
+        draft.mentions.replace(draft.mentions.where("memory_id", memory_id), _mentions(versions, mentioned))
         versions = edges.marked(versions, assertions)
+    versions = grouping.grouped(draft, versions, mentioned)
     if versions[-1].is_filing and len(versions) > 1:  # it may have been forgotten, or brought back
         draft.stale_companies.update(header.cik for header in draft.filings.where("accession", memory_id))
     draft.put_history(versions)
@@ -94,15 +116,15 @@ def _change(memory_id: str, stamp: Stamp, **fields: Any) -> MemoryRow:
     return MemoryRow(id=memory_id, created_at=stamp.at, at=stamp.at, event_id=stamp.event_id, seq=stamp.seq, **fields)
 
 
-def _given_fields(draft: Draft, event: Remember) -> dict[str, Any]:
+def _given_fields(draft: Draft, event: Remember, stamp: Stamp) -> dict[str, Any]:
     fields = {name: value for name in _PLAIN_FIELDS if (value := getattr(event, name)) is not None}
     if event.tags is not None:
-        fields["tags"] = tuple(dict.fromkeys(event.tags))
+        fields["user_tags"] = tuple(dict.fromkeys(event.tags))
     if event.metadata is not None:
         fields["metadata"] = msgspec.json.encode(event.metadata, order="deterministic").decode()
     if event.supersedes is not None:
         fields["supersedes"] = tuple(dict.fromkeys(superseded_ids(event)))
-    if event.vector:
+    if event.vector and stamp.seq > draft.tables.checkpoint.reembedded:
         if draft.space and len(event.vector) != draft.space.dimensions:
             raise Refused(
                 f"`vector` has {len(event.vector)} dimensions, but this brain's vectors have {draft.space.dimensions} "
@@ -238,12 +260,16 @@ def _assertions(draft: Draft, versions: Sequence[MemoryRow], known: Sequence[Ass
     return rows
 
 
-def _mentions(versions: Sequence[MemoryRow], assertions: Sequence[AssertionRow]) -> list[MentionRow]:
-    """A memory mentions the entities that it declares and those that its facts name."""
+def _mentioned(versions: Sequence[MemoryRow], assertions: Sequence[AssertionRow]) -> list[list[str]]:
+    """A memory mentions the entities that it declares, and those that its text or its facts name."""
     in_facts: dict[int | None, list[str]] = defaultdict(list)
     for assertion in assertions:
         in_facts[assertion.seq] += filter(None, (assertion.subject_id, assertion.object_id))
-    held = [[*v.entity_ids, *in_facts[source]] for v, source in zip(versions, fact_sources(versions), strict=True)]
+    sources = zip(versions, fact_sources(versions), strict=True)
+    return [[*version.entity_ids, *version.named_ids, *in_facts[source]] for version, source in sources]
+
+
+def _mentions(versions: Sequence[MemoryRow], held: Sequence[Sequence[str]]) -> list[MentionRow]:
     memory_id, user = versions[0].id, versions[0].user
     return [
         MentionRow(

@@ -3,14 +3,29 @@
 from collections.abc import Mapping, Sequence
 
 import polars as pl
+from msgspec.structs import replace
 
 from ..domain.embedding import Embedded
 from ..domain.filings import SecData
 from ..schemas.errors import Refused
-from ..schemas.events import Configure, Filing, Forget, Link, Load, Recall, Registry, Remember
+from ..schemas.events import (
+    Configure,
+    DeleteChat,
+    Filing,
+    Forget,
+    Link,
+    Load,
+    Recall,
+    Registry,
+    Remember,
+    Shard,
+    Sync,
+    Tag,
+    Turn,
+)
 from ..schemas.wire import Arrival
 from ..sinks.transaction import Changes
-from . import edges, extraction, filings, reinforcement, reported, resonance
+from . import chats, edges, extraction, filings, grouping, reinforcement, reported, resonance
 from .draft import Draft, Stamp
 
 
@@ -49,8 +64,22 @@ class Steps:
                     extraction.link(draft, event, stamp)
                 case Forget():
                     extraction.forget(draft, event, stamp)
+                case Tag():
+                    edits = {action: getattr(event, action) or () for action in ("add", "remove", "suggest", "accept")}
+                    extraction.edit(draft, event.id, [f"{a}:{tag}" for a, tags in edits.items() for tag in tags], stamp)
+                case Shard():
+                    actions = dict.fromkeys(event.add or (), "join") | dict.fromkeys(event.remove or (), "leave")
+                    extraction.preload(draft, actions)
+                    for memory_id, action in actions.items():
+                        extraction.edit(draft, memory_id, [f"{action}:{event.name}"], stamp)
+                case Turn():
+                    chats.add_turn(draft, event, stamp, self._embedded)
+                case Sync():
+                    chats.sync(draft, event, stamp, self._embedded)
+                case DeleteChat():
+                    chats.delete(draft, event, stamp, self._embedded)
                 case Configure():
-                    self._configure(event)
+                    self._configure(event, replaying=seq <= draft.tables.checkpoint.reembedded)
                 case Filing() | Registry() | Load():
                     self._assertions.append(filings.extract(draft, self._filings[id(arrival)], stamp))
 
@@ -60,12 +89,14 @@ class Steps:
         reported.settle(self._draft, self._assertions, changes)
         return changes
 
-    def _configure(self, event: Configure) -> None:
+    def _configure(self, event: Configure, replaying: bool) -> None:
         before = self._draft.config
         after = before.changed(event.changes)
+        if replaying:  # the event may name the model that the brain had then
+            after = replace(after, embedding=before.embedding)
         if after.embedding != before.embedding:
-            raise Refused(f"this brain's embedding model is {before.embedding.model!r}; it cannot be configured")
-        self._draft.config = after
+            raise Refused(f"this brain's embedding model is {before.embedding.model!r}; `emberline reembed` changes it")
+        self._draft.configure(after)
         edges.regroup(self._draft, set(before.graph.single_valued) ^ set(after.graph.single_valued))
 
     def _preload(self, batch: Sequence[Arrival]) -> None:
@@ -73,7 +104,11 @@ class Steps:
         events = [arrival.event for arrival in batch]
         writes = [event for event in events if isinstance(event, Remember)]
         changed = [memory_id for event in writes for memory_id in (event.memory_id, *extraction.superseded_ids(event))]
-        extraction.preload(self._draft, [*changed, *(e.id for e in events if isinstance(e, Forget))], writes)
+        turns = [event for event in events if isinstance(event, Turn)]
+        changed += [*(e.id for e in events if isinstance(e, Forget | Tag)), *(turn.memory_id for turn in turns)]
+        extraction.preload(self._draft, changed, writes)
+        chats.preload(self._draft, turns)
+        grouping.preload(self._draft, [event for event in events if isinstance(event, Remember | Turn)])
         self._draft.links.load("a", (min(e.a, e.b) for e in events if isinstance(e, Link)))
         resonance.preload(self._draft, {memory_id for e in events if isinstance(e, Recall) for memory_id in e.ids})
         filings.preload(self._draft, list(self._filings.values()))

@@ -57,9 +57,9 @@ def test_every_parameter_and_setting_is_documented():
     for name, default in flattened(msgspec.to_builtins(Config())):
         if name.startswith("decay."):
             assert f"`decay.TYPE.{name.rpartition('.')[2]}`" in page
-        else:
+        elif not name.startswith(("tagging.predefined.", "tagging.emotions.")):
             [row] = [line for line in page.splitlines() if line.startswith(f"| `{name}` |")]
-            assert not isinstance(default, int | float) or f"| {default:.6g} |" in row
+            assert type(default) not in (int, float) or f"| {default:.6g} |" in row
     assert [name for name in KafkaSettings.__struct_fields__ if f"`EMBERLINE_{name.upper()}`" not in page] == []
 
 

@@ -32,7 +32,7 @@ class Concept(msgspec.Struct, gc=False):
 Facts = dict[str, dict[str, Concept]]
 """By taxonomy and name."""
 
-_decode_numbers = msgspec.json.Decoder(list[Number] | None).decode
+_decode_numbers = msgspec.json.Decoder(list[Number] | None, strict=False).decode
 _CHUNK = 1500
 """Numbers become columns this many at a time, while they are still in the processor's cache."""
 

@@ -42,13 +42,15 @@ def read_filings(member: Member) -> pl.DataFrame:
     table, bad = max(tables, key=lambda attempt: len(attempt[0]))
     if bad and table.is_empty():
         raise ValueError("its rows do not match its header")
-    return table.with_columns(
-        cik=pl.col("cik").cast(pl.Int64, strict=False),
-        filed=_date("filed"),
-        accepted=pl.col("accepted")
-        .str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
-        .cast(pl.Int64),
-    ).filter(pl.col("cik").is_between(1, MAX_CIK))
+    accepted = (
+        table["accepted"].str.replace("T", " ").str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    )
+    if len(unread := table["accepted"].filter(accepted.is_null()).drop_nulls()):
+        raise ValueError(f"the time {unread[0]!r:.40} in the column accepted is not written as 2009-07-22 16:42:00")
+    typed = table.with_columns(
+        cik=_whole(pl.col("cik"), pl.Int64), filed=_date("filed"), accepted=accepted.cast(pl.Int64)
+    )
+    return typed.filter(pl.col("cik").is_between(1, MAX_CIK))
 
 
 def read_numbers(member: Member, filings: pl.DataFrame) -> Iterator[Reading]:
@@ -85,7 +87,7 @@ def _consolidated(block: pl.DataFrame, filers: pl.DataFrame, left_out: Counter[s
     # A custom tag's version is its filing's accession number; a standard one's is a taxonomy and a year.
     is_custom = pl.col("version") == pl.col("accession")
     taxonomy = pl.when(is_custom).then(pl.format("cik{}", "cik")).otherwise(pl.col("version").str.replace("/.*", ""))
-    length = pl.col("qtrs").cast(pl.UInt16, strict=False)
+    length = _whole(pl.col("qtrs"), pl.UInt16)
     good = (
         block.rename({"adsh": "accession", "uom": "unit"})
         .join(filers, on="accession", maintain_order="left")
@@ -167,4 +169,9 @@ def _header(start: bytes) -> str:
 
 
 def _date(name: str) -> pl.Expr:
-    return pl.col(name).str.replace_all("-", "").str.to_date("%Y%m%d", strict=False)
+    return _whole(pl.col(name).str.replace_all("-", ""), pl.Int64).cast(pl.String).str.to_date("%Y%m%d", strict=False)
+
+
+def _whole(text: pl.Expr, dtype: type[pl.DataType]) -> pl.Expr:
+    """Other tools save 7 as 7.0."""
+    return text.cast(pl.Float64, strict=False).cast(dtype, strict=False)

@@ -59,7 +59,7 @@ class _Document(_Page, rename="camel", kw_only=True):
 
 def read(data: bytes, name: str, ciks: frozenset[int] | None = None) -> Reading:
     """Raises Unusable, or ValueError if the file is corrupt. A file about a company not in `ciks` gives nothing."""
-    document = msgspec.json.decode(data, type=_Document)
+    document = msgspec.json.decode(data, type=_Document, strict=False)
     if document.ccp is not None:
         raise Unusable("it is a frames file, which has no filing dates")
     if document.fields is not None and {"cik", "ticker"} <= set(document.fields):

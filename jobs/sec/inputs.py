@@ -151,7 +151,10 @@ class Inputs:
             self.report.facts += len(reading.reported)
             self.report.left_out += reading.left_out
             if malformed := reading.left_out[MALFORMED]:
-                self.report.corrupt[member.name] = f"{malformed:,} of its rows are malformed; the others were loaded"
+                self.report.corrupt[member.name] = (
+                    f"{malformed:,} rows do not fit the header, have a date or number in another form than the SEC's, "
+                    "or name no known filing; the others were loaded"
+                )
             yield reading
         self.report.files += 1
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ...schemas.errors import EmberlineError
-from . import admin, memories, sec
+from . import admin, chats, memories, reading, sec
 from .output import complain
 
 app = typer.Typer(
@@ -19,7 +19,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.add_typer(memories.app)
+app.add_typer(reading.app)
 app.add_typer(admin.app)
+app.add_typer(chats.app, name="chat")
 app.add_typer(sec.app, name="sec")
 
 

@@ -1,13 +1,26 @@
 """Commands for whoever runs the store."""
 
-import sys
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ...schemas.errors import Refused
-from .options import AsOf, BrainName, Brokers, Json, Model, Store, TopicPrefix, User, existing, writable
+from .options import (
+    AsOf,
+    BrainName,
+    Brokers,
+    DryRun,
+    Json,
+    Model,
+    Store,
+    TopicPrefix,
+    User,
+    Yes,
+    confirm,
+    existing,
+    writable,
+)
 from .output import flattened, plain, print_json, print_table, progress
 
 app = typer.Typer()
@@ -72,8 +85,8 @@ def snapshot(
 
 @app.command()
 def rebuild(
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first on a terminal.")] = False,
+    dry_run: DryRun = False,
+    yes: Yes = False,
     store: Store = None,
     brain: BrainName = None,
 ) -> None:
@@ -82,10 +95,25 @@ def rebuild(
     print(f"This replays {opened.events:,} events and replaces every table of {opened.name!r} but the journal.")
     if dry_run:
         return
-    if sys.stdin and sys.stdin.isatty() and not yes:
-        typer.confirm("Go on?", abort=True)
+    confirm(yes)
     with progress("events", opened.events) as advance:
         print(f"Rebuilt from {opened.rebuild(advance):,} events.")
+
+
+@app.command()
+def reembed(
+    model: Annotated[str, typer.Argument(help="A hub name, a folder, or none.")],
+    yes: Yes = False,
+    store: Store = None,
+    brain: BrainName = None,
+) -> None:
+    """Move a brain to another embedding model."""
+    opened = existing(store, brain)
+    print(f"This replaces every vector of {opened.name!r}, supplied ones too.")
+    confirm(yes)
+    with progress("events and vectors") as advance:
+        opened.reembed(model, advance)
+    print(f"The model is now {opened.config.embedding.model}.")
 
 
 @app.command()

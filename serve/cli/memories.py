@@ -1,21 +1,14 @@
-"""Commands that write and read memories."""
+"""Commands that write memories."""
 
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from .frames import Format, FormatOption, Output, emit
-from .options import AsOf, BrainName, Json, Model, Store, User, existing, writable
+from .options import BrainName, Json, Model, Store, Tags, Type, existing, writable
 from .output import complain, plain, print_json, print_table, progress
 
 app = typer.Typer()
-
-Tags = Annotated[list[str] | None, typer.Option("--tag", help="A tag; repeat for more.")]
-Type = Annotated[str | None, typer.Option(help="episodic, semantic, insight, preference, procedural or fact.")]
-
-_FACT_COLUMNS = ["subject", "predicate", "object", "literal", "value", "unit", "period_start"]
-_FACT_COLUMNS += ["valid_from", "valid_to", "approximate", "known_from", "user", "memory_id"]
 
 
 @app.command()
@@ -37,6 +30,7 @@ def remember(
     at: Annotated[str | None, typer.Option(help="When it happened [now].")] = None,
     author: Annotated[str | None, typer.Option(help="Who said it.")] = None,
     source: Annotated[str | None, typer.Option(help="Where it came from.")] = None,
+    chat: Annotated[str | None, typer.Option(help="The chat that it was said in.")] = None,
     pinned: Annotated[bool | None, typer.Option("--pinned/--unpinned", help="A pinned memory never cools.")] = None,
     supersedes: Annotated[str | None, typer.Option(help="The id of a memory that this one replaces.")] = None,
     store: Store = None,
@@ -46,7 +40,7 @@ def remember(
 ) -> None:
     """Store a memory and print its id."""
     fields = {"text": text, "id": id, "type": type, "user": user, "tags": tags or None, "entities": entities or None}
-    fields |= {"at": at, "author": author, "source": source, "supersedes": supersedes}
+    fields |= {"at": at, "author": author, "source": source, "chat": chat, "supersedes": supersedes}
     [memory_id] = writable(store, brain, model).remember_many([{**fields, "pinned": pinned}])
     if as_json:
         print_json({"id": memory_id})
@@ -61,46 +55,35 @@ def forget(id: str, store: Store = None, brain: BrainName = None) -> None:
 
 
 @app.command()
-def search(
-    query: str,
-    k: Annotated[int, typer.Option("-k", "--k", "--limit", help="How many hits.")] = 10,
-    user: User = None,
-    type: Type = None,
-    tags: Tags = None,
-    as_of: AsOf = None,
-    now: Annotated[str | None, typer.Option(help="The time at which heat is read [now].")] = None,
+def tag(
+    id: str,
+    add: Annotated[list[str] | None, typer.Argument(metavar="[TAG]...", help="Tags to add.")] = None,
+    remove: Annotated[list[str] | None, typer.Option(help="Remove a tag, or turn a suggestion down.")] = None,
+    suggest: Annotated[list[str] | None, typer.Option(help="Suggest a tag; it counts once accepted.")] = None,
+    accept: Annotated[list[str] | None, typer.Option(help="Accept a suggested tag.")] = None,
     store: Store = None,
     brain: BrainName = None,
-    as_json: Json = False,
 ) -> None:
-    """Find memories. Changes nothing."""
-    hits = existing(store, brain).search(query, k, user=user, type=type, tags=tags, as_of=as_of, now=now)
-    if as_json:
-        print_json(hits)
-    elif hits:
-        rows = [(f"{hit.score:.2f}", f"{hit.heat:.2f}", hit.id, hit.at.date(), hit.user, hit.text) for hit in hits]
-        print_table(["score", "heat", "id", "at", "user", "text"], rows)
-    else:
-        print("No memory matches.")
+    """Change a memory's tags, and show them with their origins."""
+    opened = existing(store, brain)
+    if add or remove or suggest or accept:
+        opened.tag(id, add, remove=remove, suggest=suggest, accept=accept)
+    memory = opened.get(id)
+    print_table(
+        ["tag", "origin"], [*memory.tag_origins.items(), *((tag, "suggested") for tag in memory.suggested_tags)]
+    )
 
 
 @app.command()
-def facts(
-    entity: Annotated[str, typer.Argument(help="A name, alias, ticker or id, such as cik:320193.")],
-    predicate: Annotated[str | None, typer.Option(help="Only this predicate, such as works_at.")] = None,
-    object: Annotated[str | None, typer.Option(help="Only this object, such as NetIncomeLoss.")] = None,
-    user: User = None,
-    as_of: AsOf = None,
-    known_at: Annotated[str | None, typer.Option(help="Move only the time of belief.")] = None,
+def shard(
+    name: str,
+    add: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Memories to put in.")] = None,
+    remove: Annotated[list[str] | None, typer.Option(help="A memory to take out.")] = None,
     store: Store = None,
     brain: BrainName = None,
-    as_json: Json = False,
-    format: FormatOption = None,
-    output: Output = None,
 ) -> None:
-    """Show what is known about an entity. For an SEC fact, memory_id is the filing's accession number."""
-    frame = existing(store, brain).facts(entity, predicate, object, user=user, as_of=as_of, known_at=known_at)
-    emit(frame, Format.json if as_json else format, output, _FACT_COLUMNS)
+    """Make or change a shard by hand, and print its id."""
+    print(plain(existing(store, brain).shard(name, add, remove=remove)))
 
 
 @app.command()

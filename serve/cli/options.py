@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from .output import on_terminal
+
 if TYPE_CHECKING:
     from ...client.brain import Brain
 
@@ -29,7 +31,17 @@ Brokers = Annotated[str | None, typer.Option(help="Kafka's host:port, or several
 TopicPrefix = Annotated[str | None, typer.Option(help="What topic names begin with [EMBERLINE_TOPIC_PREFIX].")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 User = Annotated[str | None, typer.Option(help="Only this user's.")]
+Tags = Annotated[list[str] | None, typer.Option("--tag", help="A tag; repeat for more.")]
+Type = Annotated[str | None, typer.Option(help="episodic, semantic, insight, preference, procedural or fact.")]
+Now = Annotated[str | None, typer.Option(help="The time at which heat is read [now].")]
 AsOf = Annotated[str | None, typer.Option(help="As believed on this date or at this time.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")]
+Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first on a terminal.")]
+
+
+def confirm(yes: bool) -> None:
+    if on_terminal() and not yes:
+        typer.confirm("Go on?", abort=True)
 
 
 def writable(store: str | None, brain: str | None, model: str | None = None) -> "Brain":

@@ -25,6 +25,11 @@ def plain(value: object) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(value))
 
 
+def on_terminal() -> bool:
+    """Whether there is someone to ask."""
+    return sys.stdin is not None and sys.stdin.isatty()
+
+
 def complain(message: str) -> None:
     print(f"error: {plain(message)}", file=sys.stderr)
 
@@ -58,6 +63,22 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     for row in cells:
         table.add_row(*(Text(row[i]) for i in shown))
     Console().print(table)
+
+
+def print_records(records: Sequence[object], columns: Sequence[str], as_json: bool) -> None:
+    """A table of some of their attributes, or JSON with all of them."""
+    if as_json:
+        print_json(records)
+    elif records:
+        print_table(columns, ([_rounded(getattr(record, name)) for name in columns] for record in records))
+    else:
+        print("Nothing matches.")
+
+
+def _rounded(value: object) -> object:
+    if isinstance(value, dict):
+        return [f"{name} {_rounded(part)}" for name, part in value.items()]
+    return f"{value:.2f}" if isinstance(value, float) else value
 
 
 def flattened(nested: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -217,6 +217,21 @@ def test_configure_changes_later_events(brain, writing):
     assert brain.get("m", now=day(10)).heat == approx(0.55)
 
 
+def test_tags_shards_and_chats_are_events(brain, writing):
+    with writing() as events:
+        events.configure({"context": {"auto_sync": False}})
+        kept = events.add_turn("kept", "I got the job", user="ada", author="Ada")
+        events.add_turn("gone", "A secret", user="ada")
+        events.sync("gone", user="ada")
+        events.delete_chat("kept", user="ada", keep_memories=True)
+        events.delete_chat("gone", user="ada", keep_memories=False)
+        events.tag(kept, "news", suggest="hiring")
+        shard = events.shard("milestones", kept)
+    [memory] = brain.memories(shards=shard)
+    assert (ids(brain.memories()), brain.chats()) == ([kept], [])
+    assert (memory.tag_origins, memory.suggested_tags) == ({"news": "user", "career": "predefined"}, ["hiring"])
+
+
 def test_restated_filing_closes_the_old_value(brain, writing):
     def filing(number, filed, value):
         sales = {

@@ -23,7 +23,7 @@ def brain(store):
 def test_search_finds_by_meaning_as_soon_as_the_write_returns(brain):
     brain.remember_many([{"id": "pet", "text": "My puppy chewed the sofa"}, {"id": "tax", "text": "Invoices are due"}])
     [hit, _] = brain.search("dog damaged furniture")
-    assert (hit.id, list(hit.why)) == ("pet", ["vector"])
+    assert (hit.id, hit.why["vector"], "keyword" in hit.why) == ("pet", 1, False)
     for row in rows(brain, "memories"):
         assert row["model_version"].startswith("all-MiniLM-L6-v2@")
         assert np.linalg.norm(row["vector"]) == pytest.approx(1)

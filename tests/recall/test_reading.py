@@ -28,7 +28,8 @@ def test_query_has_no_syntax(brain, query):
 def test_filters_apply_before_ranking(brain):
     brain.configure({"recall": {"candidates": 5}})
     brain.remember_many(
-        [{"text": "tea tea"}] * 20 + [{"id": "m", "text": "tea and a bun", "type": "fact", "tags": ["a", "b"]}]
+        [{"text": f"tea tea {n}"} for n in range(20)]
+        + [{"id": "m", "text": "tea and a bun", "type": "fact", "tags": ["a", "b"]}]
     )
     assert ids(brain.search("tea", 1, type="fact")) == ids(brain.search("tea", 1, tags=["a", "b"])) == ["m"]
     assert brain.search("tea", tags=["a", "other"]) == []

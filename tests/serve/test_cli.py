@@ -16,9 +16,9 @@ def test_remember_then_search(cli):
     code, table, _ = cli("search", "dark", "--user", "ada")
     assert (code, "[bold]dark\\x1b[2J mode" in table) == (0, True)
     [hit] = json.loads(cli("search", "prefers", "--json")[1])
-    assert (hit["id"], hit["tags"], hit["score"]) == ("m1", ["ui"], 1)
+    assert (hit["id"], hit["tags"], hit["why"]["keyword"]) == ("m1", ["ui"], 1)
     assert cli("forget", "m1")[0] == 0
-    assert cli("search", "prefers")[1] == "No memory matches.\n"
+    assert cli("search", "prefers")[1] == "Nothing matches.\n"
 
 
 def test_store_and_brain_come_from_flags_in_either_place_or_the_environment(cli, tmp_path, monkeypatch):

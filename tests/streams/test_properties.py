@@ -13,6 +13,7 @@ from tests.support import arrivals, day, dump, open_store, rows
 IDS = st.sampled_from(["m1", "m2", "m3", "m4", "0000000001-24-000001"])
 DAYS = st.integers(0, 12).map(day)
 NAMES = st.sampled_from(["Ada", "Bob", "Initech"])
+TEXTS = st.sampled_from(["red", "Ada has a new job", "Bob is happy at Initech", None])
 DECLARED = st.fixed_dictionaries(
     {"name": NAMES},
     optional={
@@ -49,13 +50,14 @@ def kind(name, required, optional=None):
 
 REMEMBER = kind(
     "remember",
-    {"id": IDS, "text": st.sampled_from(["red", "green", "blue", None])},
+    {"id": IDS, "text": TEXTS},
     {
         "facts": FACTS,
         "entities": st.lists(NAMES | DECLARED, max_size=2),
         "user": st.sampled_from([None, None, "u"]),
         "type": st.sampled_from(["episodic", "fact"]),
         "status": st.sampled_from(["confirmed", "confirmed", "pending"]),
+        "chat": st.just("c"),
         "pinned": st.booleans(),
         "supersedes": st.none() | st.none() | IDS,
         "vector": st.sampled_from([None, [1, 0], [0, 1], [1, 1, 1]]),
@@ -80,10 +82,18 @@ PROFILE = st.fixed_dictionaries(
         "value": st.sampled_from(["ADA", "Bob"]),
     }
 )
-CHANGES = [{"graph": {"single_valued": ["knows"]}}, {"resonance": {"max_fanout": 2}}, {"resonance": {"depth": -1}}]
+CHANGES = [
+    {"context": {"auto_sync": False}},
+    {"graph": {"single_valued": ["knows"]}},
+    {"resonance": {"max_fanout": 2}},
+    {"resonance": {"depth": -1}},
+]
 OTHERS = st.one_of(
     kind("forget", {"id": IDS}),
     kind("link", {"a": st.just("m1"), "b": st.sampled_from(["m2", "m3"]), "weight": st.sampled_from([0, 0.5, 1])}),
+    kind("tag", {"id": IDS}, dict.fromkeys(["add", "remove", "suggest", "accept"], st.just(["career"]))),
+    kind("turn", {"chat": st.just("c"), "text": TEXTS.filter(bool)}, {"id": IDS}),
+    kind("delete_chat", {"chat": st.just("c"), "keep_memories": st.booleans()}),
     kind("registry", {"profiles": st.lists(PROFILE, max_size=2)}),
     kind("configure", {"changes": st.sampled_from(CHANGES)}),
 )
@@ -94,7 +104,7 @@ def numbered(events):
 
 
 EVENTS = st.lists(
-    st.sampled_from([REMEMBER] * 5 + [RECALL] * 2 + [FILING, OTHERS, OTHERS]).flatmap(lambda chosen: chosen),
+    st.sampled_from([REMEMBER] * 5 + [RECALL] * 2 + [FILING] + [OTHERS] * 3).flatmap(lambda chosen: chosen),
     min_size=14,
     max_size=24,
 ).map(numbered)

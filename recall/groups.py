@@ -1,0 +1,106 @@
+"""Listing tags, shards and chats."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+import polars as pl
+
+from ..domain.tagging import check_kind
+from ..schemas.errors import NotFound
+from ..schemas.tables import CHATS, MEMORIES, TOPICS, TURNS
+from ..schemas.times import to_datetime
+from ..sinks.filters import Column, Filter
+from ..sinks.tables import Tables
+from .scope import Scope, of_user, text
+
+
+@dataclass(frozen=True)
+class Shard:
+    id: str
+    kind: str
+    name: str
+    size: int
+
+
+@dataclass(frozen=True)
+class Chat:
+    chat: str
+    user: str | None
+    at: datetime
+    """Of its latest turn."""
+    tags: list[str]
+
+
+@dataclass(frozen=True)
+class ChatTurn:
+    id: str
+    user: str | None
+    author: str | None
+    text: str
+    at: datetime
+    synced: bool
+    """Whether it has become a memory, which has the same id."""
+
+
+def tags(tables: Tables, user: str | None) -> dict[str, int]:
+    """How many confirmed memories have each tag, the commonest first."""
+    return dict(_counted(tables, "tags", user).rows())
+
+
+def shards(tables: Tables, user: str | None, kind: str | None) -> list[Shard]:
+    """The largest first."""
+    counted = _counted(tables, "shards", user)
+    if kind is not None:
+        counted = counted.filter(pl.col("shards").str.starts_with(f"{check_kind(kind)}:"))
+    topics = Column("id").isin(shard_id for shard_id in counted["shards"] if shard_id.startswith("semantic:"))
+    names = dict(tables.frame(TOPICS, topics, ["id", "name"]).rows())
+    return [
+        Shard(shard_id, shard_kind, names.get(shard_id, name), size)
+        for shard_id, size in counted.rows()
+        for shard_kind, _, name in [shard_id.partition(":")]
+    ]
+
+
+def chats(tables: Tables, user: str | None) -> list[Chat]:
+    """The most recent first."""
+    rows = sorted(tables.rows(CHATS, of_user(user) & Column("deleted").equals(False)), key=lambda c: (-c.at, c.key))
+    return [Chat(row.chat, row.user, to_datetime(row.at), list(row.tags)) for row in rows]
+
+
+def require_chat(tables: Tables, chat: str, user: str | None) -> None:
+    """Here `user` is the chat's own, and None means a chat that has no user."""
+    owners = [row.user for row in tables.rows(CHATS, _live(chat))]
+    if user not in owners:
+        hint = "; pass the `user` whose chat it is" if owners and user is None else ""
+        raise NotFound(f"there is no chat {chat!r} of {'no user' if user is None else repr(user)}{hint}")
+
+
+def turns(tables: Tables, chat: str, user: str | None, limit: int | None = None) -> list[ChatTurn]:
+    """A chat's last turns, oldest first: its confirmed memories, and the turns that wait to become some."""
+    found = []
+    for row in tables.rows(CHATS, _live(chat) & of_user(user)):
+        theirs = Column("chat").equals(chat) & Column("user").equals(row.user) & Scope.of().where
+        if row.deleted_at_seq:  # what was kept of an earlier, deleted chat of this name is not part of it
+            theirs &= Column("seq") > row.deleted_at_seq
+        columns = ["id", "user", "author", "text"]
+        found += [
+            tables.frame(MEMORIES, theirs, [*columns, "created_at", "place"])
+            .rename({"created_at": "at"})
+            .with_columns(synced=True, order=pl.col("place").str.slice(len(row.key) + 1).cast(pl.Int64)),
+            tables.frame(TURNS, Column("unsynced").equals(row.key), [*columns, "at", "seq"]).with_columns(
+                synced=False, order="seq"
+            ),
+        ]
+    if not found:
+        return []
+    ordered = pl.concat(found, how="diagonal").sort("at", ~pl.col("synced"), "order")
+    return [ChatTurn(*row) for row in ordered.select(*ChatTurn.__dataclass_fields__).tail(limit or len(ordered)).rows()]
+
+
+def _live(chat: str) -> Filter:
+    return Column("chat").equals(text("chat", chat)) & Column("deleted").equals(False)
+
+
+def _counted(tables: Tables, column: str, user: str | None) -> pl.DataFrame:
+    values = tables.frame(MEMORIES, Scope.of(user=user).where, [column]).explode(column).drop_nulls()
+    return values.group_by(column).len().sort(-pl.col("len").cast(pl.Int64), column)

@@ -1,0 +1,164 @@
+"""Commands that read."""
+
+from typing import Annotated
+
+import typer
+
+from .frames import Format, FormatOption, Output, emit
+from .options import AsOf, BrainName, Json, Now, Store, Tags, Type, User, existing
+from .output import plain, print_json, print_records, print_table
+
+app = typer.Typer()
+
+K = Annotated[int, typer.Option("-k", "--k", "--limit", help="How many.")]
+Shards = Annotated[list[str] | None, typer.Option("--shard", help="A shard's id; repeat for more.")]
+
+_HIT = ["score", "heat", "id", "at", "user", "text"]
+_FACT = ["subject", "predicate", "object", "literal", "value", "unit", "period_start", "valid_from", "valid_to"]
+_FACT += ["approximate", "known_from", "user", "memory_id"]
+
+
+@app.command("recall", help="Find memories, and reinforce them.")
+@app.command("search", help="Find memories. Changes nothing.")
+def search(
+    context: typer.Context,
+    query: str,
+    k: K = 10,
+    user: User = None,
+    type: Type = None,
+    tags: Tags = None,
+    shards: Shards = None,
+    as_of: AsOf = None,
+    now: Now = None,
+    rerank: Annotated[str | None, typer.Option(help="An ONNX cross-encoder, by hub name or folder.")] = None,
+    why: Annotated[bool, typer.Option("--why", help="Show the parts of each score.")] = False,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+) -> None:
+    opened = existing(store, brain)
+    find = opened.recall if context.info_name == "recall" else opened.search
+    hits = find(query, k, user=user, type=type, tags=tags, shards=shards, as_of=as_of, now=now, rerank=rerank)
+    print_records(hits, [*_HIT, "why"] if why else _HIT, as_json)
+
+
+@app.command()
+def prefetch(
+    ids: Annotated[list[str], typer.Argument(metavar="ID...")],
+    k: K = 10,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+) -> None:
+    """Find the memories most closely tied to some that are in use."""
+    print_records(existing(store, brain).prefetch(ids, k), _HIT, as_json)
+
+
+@app.command()
+def context(
+    query: str,
+    user: User = None,
+    chat: Annotated[str | None, typer.Option(help="The current chat.")] = None,
+    budget: Annotated[int | None, typer.Option("--budget-chars", "--budget", help="In characters.")] = None,
+    now: Now = None,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+) -> None:
+    """Print the block that an agent would put in its prompt."""
+    block = existing(store, brain).context(query, user=user, chat=chat, budget_chars=budget, now=now)
+    if as_json:
+        print_json(block)
+    else:
+        print("\n".join(map(plain, block.text.splitlines())))
+
+
+@app.command("list")
+def list_memories(
+    user: User = None,
+    type: Type = None,
+    tags: Tags = None,
+    shards: Shards = None,
+    status: Annotated[str, typer.Option(help="A status, or any.")] = "confirmed",
+    as_of: AsOf = None,
+    k: K = 50,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+) -> None:
+    """List memories, the latest change first."""
+    found = existing(store, brain).memories(
+        user=user, type=type, tags=tags, shards=shards, status=None if status == "any" else status, as_of=as_of, limit=k
+    )
+    print_records(found, ["heat", "id", "at", "user", "type", "tags", "text"], as_json)
+
+
+@app.command("tags")
+def list_tags(user: User = None, store: Store = None, brain: BrainName = None, as_json: Json = False) -> None:
+    """List the tags in use."""
+    counts = existing(store, brain).tags(user=user)
+    if as_json:
+        print_json(counts)
+    else:
+        print_table(["tag", "memories"], counts.items())
+
+
+@app.command("shards")
+def list_shards(
+    kind: Annotated[str | None, typer.Option(help="Only this kind, such as persona.")] = None,
+    user: User = None,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+) -> None:
+    """List the shards, the largest first."""
+    print_records(existing(store, brain).shards(user=user, kind=kind), ["id", "name", "size"], as_json)
+
+
+@app.command()
+def facts(
+    entity: Annotated[str, typer.Argument(help="A name, alias, ticker or id, such as cik:320193.")],
+    predicate: Annotated[str | None, typer.Option(help="Only this predicate, such as works_at.")] = None,
+    object: Annotated[str | None, typer.Option(help="Only this object, such as NetIncomeLoss.")] = None,
+    user: User = None,
+    as_of: AsOf = None,
+    known_at: Annotated[str | None, typer.Option(help="Move only the time of belief.")] = None,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+    format: FormatOption = None,
+    output: Output = None,
+) -> None:
+    """Show what is known about an entity. For an SEC fact, memory_id is the filing's accession number."""
+    frame = existing(store, brain).facts(entity, predicate, object, user=user, as_of=as_of, known_at=known_at)
+    emit(frame, Format.json if as_json else format, output, _FACT)
+
+
+@app.command()
+def neighbourhood(
+    entity: str,
+    hops: Annotated[int, typer.Option(help="1 or 2.")] = 2,
+    user: User = None,
+    as_of: AsOf = None,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+) -> None:
+    """Show the facts around an entity."""
+    frame = existing(store, brain).neighbourhood(entity, hops, user=user, as_of=as_of)
+    emit(frame, Format.json if as_json else None, None, ["hop", *_FACT])
+
+
+@app.command()
+def path(
+    source: str,
+    target: str,
+    user: User = None,
+    as_of: AsOf = None,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+) -> None:
+    """Show the facts along a shortest path between two entities."""
+    frame = existing(store, brain).path(source, target, user=user, as_of=as_of)
+    emit(frame, Format.json if as_json else None, None, ["hop", *_FACT])

@@ -1,0 +1,78 @@
+"""Chats: their turns, and the episodic memories that those become."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from ..domain.chats import chat_key
+from ..domain.embedding import Embedded
+from ..schemas.errors import Refused
+from ..schemas.events import DeleteChat, Forget, Remember, Sync, Turn
+from ..schemas.rows import TurnRow
+from . import extraction, grouping
+from .draft import Draft, Stamp
+
+
+def preload(draft: Draft, turns: Sequence[Turn]) -> None:
+    draft.turns.load("unsynced", {chat_key(turn.chat, turn.user) for turn in turns})
+    draft.turns.load("id", (turn.memory_id for turn in turns))
+
+
+def add_turn(draft: Draft, event: Turn, stamp: Stamp, embedded: Embedded | None) -> None:
+    if draft.turns.get(event.memory_id) or draft.memories.get(event.memory_id):
+        raise Refused(f"the id {event.memory_id!r} is taken; a turn cannot be changed, but its memory can")
+    turn = TurnRow(
+        id=event.memory_id,
+        chat_key=chat_key(event.chat, event.user),
+        unsynced=chat_key(event.chat, event.user),
+        chat=event.chat,
+        user=event.user,
+        author=event.author,
+        text=event.text,
+        at=stamp.at,
+        seq=stamp.seq,
+    )
+    draft.turns.put(turn)
+    grouping.touch_chat(draft, event.chat, event.user, stamp.at, draft.tagger.tags(event.text))
+    if draft.config.context.auto_sync:
+        _sync(draft, turn.chat_key, event.brain, stamp, embedded)
+
+
+def sync(draft: Draft, event: Sync, stamp: Stamp, embedded: Embedded | None) -> None:
+    _sync(draft, chat_key(event.chat, event.user), event.brain, stamp, embedded)
+
+
+def delete(draft: Draft, event: DeleteChat, stamp: Stamp, embedded: Embedded | None) -> None:
+    key = chat_key(event.chat, event.user)
+    if event.keep_memories:
+        _sync(draft, key, event.brain, stamp, embedded)
+    else:
+        made = [m for m in draft.memories.where("chat", event.chat) if m.user == event.user and m.status != "forgotten"]
+        extraction.preload(draft, (memory.id for memory in made))
+        for memory in sorted(made, key=lambda memory: memory.id):
+            extraction.forget(
+                draft, Forget(brain=event.brain, id=memory.id), stamp._replace(at=max(stamp.at, memory.at))
+            )
+    draft.turns.replace(draft.turns.where("chat_key", key), [])
+    if chat := draft.chats.get(key):
+        draft.chats.put(replace(chat, deleted=True, deleted_at_seq=stamp.seq, tags=()))
+
+
+def _sync(draft: Draft, key: str, brain: str, stamp: Stamp, embedded: Embedded | None) -> None:
+    """Each turn that has no memory yet becomes one, under its own id and time."""
+    waiting = sorted(draft.turns.where("unsynced", key), key=lambda turn: (turn.at, turn.seq))
+    if len(waiting) > 1:
+        extraction.preload(draft, (turn.id for turn in waiting))
+    for turn in waiting:
+        draft.turns.put(replace(turn, unsynced=None))
+        if not draft.memories.get(turn.id):
+            memory = Remember(
+                brain=brain,
+                id=turn.id,
+                text=turn.text,
+                type="episodic",
+                user=turn.user,
+                author=turn.author,
+                chat=turn.chat,
+            )
+            extraction.remember(draft, memory, stamp._replace(at=turn.at), embedded)
