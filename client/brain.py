@@ -19,11 +19,11 @@ from ..schemas import settings
 from ..schemas.config import Config
 from ..schemas.errors import ModelError, NotFound
 from ..schemas.tables import TABLES
-from ..schemas.times import Time, When, clock, time_argument, to_datetime
+from ..schemas.times import When, clock, now_or, to_datetime
 from ..schemas.wire import Arrival
 from ..sinks.store import Store
+from .lifecycle import Lifecycle
 from .sec import PathLike, Sec
-from .verbs import Verbs
 
 Progress = Callable[[int], None]
 """Told how many more items are done."""
@@ -33,7 +33,7 @@ def _quietly(_: int) -> None:
     pass
 
 
-class Brain(Verbs):
+class Brain(Lifecycle):
     """A write is durable, and has its vector, when it returns. A read sees the latest commit and never waits.
 
     Safe to share between threads; any number of processes may open the same brain. The first write creates it,
@@ -77,7 +77,7 @@ class Brain(Verbs):
 
     def get(self, id: str, *, now: When | None = None) -> Memory:
         """The memory, whatever its status. Raises NotFound."""
-        return self._brain.read(lambda tables: memories.get(tables, id, _now(now)))
+        return self._brain.read(lambda tables: memories.get(tables, id, now_or(now)))
 
     def history(self, id: str) -> list[Version]:
         """The memory's versions, oldest first."""
@@ -97,7 +97,7 @@ class Brain(Verbs):
     ) -> list[Memory]:
         """Latest change first. `status=None` lists every status."""
         within = Scope.of(user=user, type=type, tags=tags, shards=shards, status=status, as_of=as_of)
-        most, at = None if limit is None else scope.count("limit", limit), _now(now)
+        most, at = None if limit is None else scope.count("limit", limit), now_or(now)
         return self._brain.read(lambda tables: memories.listing(tables, within, at, most)) if self.exists else []
 
     def search(
@@ -118,7 +118,7 @@ class Brain(Verbs):
         within, most, at = (
             Scope.of(user=user, type=type, tags=tags, shards=shards, as_of=as_of),
             scope.count("k", k),
-            _now(now),
+            now_or(now),
         )
         if not self.exists:
             return []
@@ -149,7 +149,7 @@ class Brain(Verbs):
     def prefetch(self, ids: Names, k: int = 10, *, now: When | None = None) -> list[Hit]:
         """The memories that share the most entities and links with those in use. Changes nothing."""
         seeds, most = scope.texts("ids", ids), scope.count("k", k)
-        return self._brain.read(lambda tables: search.prefetch(tables, seeds, most, _now(now))) if seeds else []
+        return self._brain.read(lambda tables: search.prefetch(tables, seeds, most, now_or(now))) if seeds else []
 
     def context(
         self,
@@ -164,7 +164,7 @@ class Brain(Verbs):
         budget = self.config.context.budget_chars if budget_chars is None else scope.count("budget_chars", budget_chars)
         if not self.exists:
             return Context("", [])
-        return self._brain.read(lambda tables: build_context(tables, query, user, chat, budget, _now(now)))
+        return self._brain.read(lambda tables: build_context(tables, query, user, chat, budget, now_or(now)))
 
     def tags(self, *, user: str | None = None) -> dict[str, int]:
         """How many memories have each tag."""
@@ -248,6 +248,5 @@ class Brain(Verbs):
         writing.write(self._brain, batch)
 
 
-def _now(now: When | None) -> Time:
-    given = time_argument("now", now)
-    return clock() if given is None else given
+def brain_names(store: PathLike | None = None) -> list[str]:
+    return Store(settings.store_folder(store), settings.embedding_model()).names()

@@ -67,7 +67,7 @@ class Verbs(ABC):
         event_id: str | None = None,
     ) -> None:
         """Record that memories were used. `edges` are values of the `edge_id` column of `facts`."""
-        self.send([{"kind": "recall", "ids": _listed(ids), "edges": _listed(edges), "at": at, "event_id": event_id}])
+        self.send([{"kind": "recall", "ids": listed(ids), "edges": listed(edges), "at": at, "event_id": event_id}])
 
     def link(self, a: str, b: str, weight: float = 1.0, *, at: When | None = None, event_id: str | None = None) -> None:
         """Make two memories neighbours, so that recalling one warms the other."""
@@ -89,13 +89,11 @@ class Verbs(ABC):
     ) -> None:
         """Change a memory's tags. A suggested tag counts once it is accepted; removing it turns it down."""
         edits = {"add": add, "remove": remove, "suggest": suggest, "accept": accept}
-        self.send([{"kind": "tag", "id": id, "event_id": event_id, **{k: _listed(v) for k, v in edits.items()}}])
+        self.send([{"kind": "tag", "id": id, "event_id": event_id, **{k: listed(v) for k, v in edits.items()}}])
 
     def shard(self, name: str, add: Several = None, *, remove: Several = None, event_id: str | None = None) -> str:
         """Put memories into a shard of your own, or take them out. Returns the shard's id."""
-        self.send(
-            [{"kind": "shard", "name": name, "add": _listed(add), "remove": _listed(remove), "event_id": event_id}]
-        )
+        self.send([{"kind": "shard", "name": name, "add": listed(add), "remove": listed(remove), "event_id": event_id}])
         return f"manual:{name}"
 
     def add_turn(
@@ -128,6 +126,30 @@ class Verbs(ABC):
             self._require_chat(chat, user)
         fields = {"chat": chat, "user": user, "keep_memories": keep_memories, "event_id": event_id}
         self.send([{"kind": "delete_chat", **fields}])
+
+    def erase(self, ids: Several = None, *, user: str | None = None, event_id: str | None = None) -> None:
+        """Destroy memories, with their history and whatever was derived from them. It rewrites the whole brain."""
+        self.send([{"kind": "erase", "ids": listed(ids), "user": user, "event_id": event_id}])
+
+    def approve(self, pair_id: str, *, keep: str | None = None, event_id: str | None = None) -> None:
+        """Merge a pair from the review queue, into the earlier memory or the one whose id is `keep`."""
+        self.send([{"kind": "review", "pair_id": pair_id, "approve": True, "keep": keep, "event_id": event_id}])
+
+    def reject(self, pair_id: str, *, event_id: str | None = None) -> None:
+        """Keep both memories of a pair, which never returns to the queue."""
+        self.send([{"kind": "review", "pair_id": pair_id, "approve": False, "event_id": event_id}])
+
+    def commit_extraction(
+        self,
+        memory_id: str,
+        content_hash: str,
+        entities: Sequence[str | Fields] | None = None,
+        facts: Sequence[Fields] | None = None,
+        tags: Sequence[str] | None = None,
+    ) -> None:
+        """Store a model's answer to a task of `extract_pending`. A stale hash is refused; a repeat changes nothing."""
+        answer = {"entities": entities, "facts": facts, "tags": tags}
+        self.send([{"kind": "extraction", "id": memory_id, "content_hash": content_hash, **answer}])
 
     def configure(self, changes: Fields, *, event_id: str | None = None) -> None:
         """Change the parameters that `changes` names, such as {"resonance": {"depth": 1}}."""
@@ -168,7 +190,7 @@ class Verbs(ABC):
         return batch
 
 
-def _listed(values: object) -> object:
+def listed(values: object) -> object:
     """Leaves anything that is not a collection for the decoder to refuse."""
     if isinstance(values, str):
         return [values]

@@ -34,7 +34,7 @@ def heat_column(at: int, config: Config) -> pl.Expr:
 def boosted(row: HeatRow, amount: float, at: Time, config: Config) -> HeatRow:
     """Add heat. The last touch only moves forward, so a late boost is added as decayed to it."""
     heat = min(1.0, heat_at(row, at, config) + amount * _fading(row, row.t_0 - at, config))
-    return replace(row, heat_0=heat, t_0=max(at, row.t_0), current_heat=heat, tier=tier(heat, config))
+    return replace(row, heat_0=heat, t_0=max(at, row.t_0))
 
 
 def recalled(row: HeatRow, at: Time, config: Config) -> HeatRow:
@@ -50,7 +50,19 @@ def conducts(row: HeatRow, at: Time, config: Config) -> bool:
     return heat >= config.resonance.thermal_gate and heat > config.decay.of(row.type).floor
 
 
-def tier(heat: float, config: Config) -> Tier:
+def cooled(row: HeatRow, at: int | None, config: Config) -> HeatRow:
+    """With the columns for analytics as the decay job would write them for `at`, or before any, at the last touch."""
+    heat = heat_at(row, row.t_0 if at is None else at, config)
+    return row if heat == row.current_heat == 1 else replace(row, current_heat=heat, tier=_tier(heat, config))
+
+
+def tier_column(config: Config) -> pl.Expr:
+    heat, index = pl.col("current_heat"), config.active_index
+    cooler = pl.when(heat < index.cold_threshold).then(pl.lit("cold")).otherwise(pl.lit("warm"))
+    return pl.when(heat >= index.hot_threshold).then(pl.lit("hot")).otherwise(cooler)
+
+
+def _tier(heat: float, config: Config) -> Tier:
     if heat >= config.active_index.hot_threshold:
         return "hot"
     return "cold" if heat < config.active_index.cold_threshold else "warm"

@@ -18,7 +18,7 @@ NEVER: Window = (None, None)
 
 chronological = attrgetter("at", "seq")
 
-_OWN = ("at", "change", "given", "edits", "event_id", "seq")
+_OWN = ("at", "change", "given", "edits", "added_ids", "event_id", "seq")
 
 
 def replay(changes: Iterable[MemoryRow]) -> list[MemoryRow]:
@@ -41,9 +41,13 @@ def replay(changes: Iterable[MemoryRow]) -> list[MemoryRow]:
             standing = "superseded"
         elif "status" in change.given:
             standing, fields["superseded_by"] = change.status, None
+        elif standing in ("confirmed", "folded") and change.change in ("fold", "thaw", "remember"):
+            standing = "folded" if change.change == "fold" else "confirmed"
+        if standing != "folded":
+            fields["folded_into"] = None
         fields |= edited(previous, change.edits) if change.edits else {}
         forgotten = change.change == "forget" or (
-            change.change in ("supersede", "edit") and previous.status == "forgotten"
+            change.change not in ("remember", "filing") and previous.status == "forgotten"
         )
         text = fields.get("text", previous.text)
         if "vector" in change.given:
@@ -76,12 +80,19 @@ def replacing(versions: Sequence[MemoryRow], other_id: str) -> Iterator[MemoryRo
             yield version
 
 
-def fact_sources(versions: Sequence[MemoryRow]) -> list[int | None]:
-    """For each version, the sequence number of the change that gave it its facts."""
-    source, sources = None, []
+def fact_sources(versions: Sequence[MemoryRow]) -> list[list[int]]:
+    """For each version, the sequence numbers of the changes whose facts it holds.
+
+    Its own facts and those from merges stand until an update gives facts. A model's stand until the text changes.
+    """
+    own: list[int] = []
+    extracted: list[int] = []
+    text, sources = "", []
     for version in versions:
-        source = version.seq if "facts" in version.given else source
-        sources.append(source)
+        own = [version.seq] if "facts" in version.given else [*own, version.seq] if version.change == "merge" else own
+        extracted = [version.seq] if version.change == "extract" else extracted if version.text == text else []
+        text = version.text
+        sources.append(own + extracted)
     return sources
 
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .schemas.errors import ModelError as ModelError
     from .schemas.errors import NotFound as NotFound
     from .schemas.errors import Refused as Refused
+    from .schemas.errors import Stale as Stale
     from .schemas.errors import StoreError as StoreError
     from .schemas.settings import KafkaSettings as KafkaSettings
 
@@ -41,6 +42,7 @@ _HOMES = {
     "NotFound": "schemas.errors",
     "Producer": "client.producer",
     "Refused": "schemas.errors",
+    "Stale": "schemas.errors",
     "StoreError": "schemas.errors",
     "Version": "recall.memories",
 }

@@ -14,6 +14,7 @@ from ..schemas.events import MAX_EVENT_BYTES, digest_id
 from ..schemas.wire import Arrival
 from ..sinks.store import Store
 from ..streams.commit import commit
+from . import erasure
 from .textfiles import lines, open_text
 from .upkeep import catch_up, maintain
 
@@ -51,6 +52,7 @@ def ingest(store: Store, brain: str, path: Path, advance: Callable[[int], None] 
         written.update(by_brain)
         advance(len(batch))
     for name in written:
+        erasure.finish(store.brain(name))
         catch_up(store.brain(name))
     report.refused = dict(sorted(report.refused.items()))
     return report

@@ -1,8 +1,9 @@
 """Makes every table anew from the journal, and from the rows that bulk loads left."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 
+import polars as pl
 from msgspec.structs import replace
 
 from ..domain import chain
@@ -11,13 +12,13 @@ from ..domain.filings import STATED, SecData
 from ..schemas import wire
 from ..schemas.config import Config, Embedding
 from ..schemas.errors import FormatError, Refused, StoreError
-from ..schemas.events import Load, Remember, Turn
+from ..schemas.events import Derive, Load, Remember, Turn
 from ..schemas.rows import JournalRow
 from ..schemas.state import Head, State
-from ..schemas.tables import ACCEPTANCES, ASSERTIONS, FILINGS, JOURNAL, MEMORIES, PROFILES, TABLES, VERSIONS
+from ..schemas.tables import ACCEPTANCES, ASSERTIONS, COLD, FILINGS, JOURNAL, MEMORIES, PROFILES, TABLES, VERSIONS
 from ..schemas.wire import Arrival
 from ..sinks import snapshots
-from ..sinks.filters import Column
+from ..sinks.filters import ALL, Column, Filter
 from ..sinks.store import BrainStore
 from ..sinks.tables import Tables
 from ..sinks.transaction import Transaction
@@ -40,40 +41,49 @@ def rebuild(brain: BrainStore, advance: Callable[[int], None] = lambda _: None, 
     embedder = None if model is None else embedder_for(State(config=Config(embedding=Embedding(model))))
     with brain.transaction(roll_back=False) as transaction:
         transaction.roll_back([JOURNAL])
-        old, state = brain.view(), transaction.checkpoint
+        old, start = brain.view(), transaction.checkpoint
         verify_journal(old)
-        readable = _remove_unreadable(old, transaction)
-        transaction.clear(_DERIVED)
-        start = State(config=Config(embedding=state.config.embedding), head=state.head)
-        if model is None:
-            transaction.adopt(replace(start, space=state.space, reembedded=state.reembedded))
-        else:
+        if model is not None:
             config, space = Config(embedding=Embedding(model)), embedder.space if embedder else None
-            transaction.adopt(replace(start, config=config, space=space, reembedded=state.head.seq))
-        for entries in _journal(old):
-            for batch in _split_at_loads(entries):
-                _replay(transaction, batch, old, readable)
-            advance(len(entries))
+            start = replace(start, config=config, space=space, reembedded=start.head.seq)
+        replay(transaction, old, start, advance=advance)
         transaction.commit()
         snapshots.discard_all(brain)
     brain.close()
     maintain(brain)
     catch_up(brain, advance if model else lambda _: None)
-    return state.head.seq
+    return start.head.seq
+
+
+def replay(
+    transaction: Transaction,
+    old: Tables,
+    start: State,
+    without: Collection[str] = (),
+    advance: Callable[[int], None] = lambda _: None,
+) -> None:
+    """Fill the tables anew from the transaction's journal, leaving out the bulk rows of the filings in `without`."""
+    readable = _remove_unreadable(old, transaction)
+    transaction.clear(_DERIVED)
+    transaction.adopt(replace(start, config=Config(embedding=start.config.embedding)))
+    for entries in journal(transaction):
+        for batch in _split_at_loads(entries):
+            _replay(transaction, batch, old, readable, without)
+        advance(len(entries))
 
 
 def verify_journal(tables: Tables) -> None:
     """Raises FormatError at the first entry that is missing or altered."""
     head = Head()
-    for entries in _journal(tables):
+    for entries in journal(tables):
         head = chain.verify(head, entries)
     if head != tables.checkpoint.head:
         raise FormatError(f"the journal is damaged: it does not end at entry {tables.checkpoint.head.seq} as it should")
 
 
-def _journal(tables: Tables) -> Iterator[list[JournalRow]]:
+def journal(tables: Tables, where: Filter = ALL) -> Iterator[list[JournalRow]]:
     for start in range(0, tables.checkpoint.head.seq, BATCH):
-        entries = tables.rows(JOURNAL, (Column("seq") > start) & (Column("seq") <= start + BATCH))
+        entries = tables.rows(JOURNAL, where & (Column("seq") > start) & (Column("seq") <= start + BATCH))
         yield sorted(entries, key=lambda entry: entry.seq)
 
 
@@ -103,26 +113,30 @@ def _remove_unreadable(old: Tables, transaction: Transaction) -> set[str]:
     return readable
 
 
-def _replay(transaction: Transaction, entries: Sequence[JournalRow], old: Tables, readable: set[str]) -> None:
+def _replay(
+    transaction: Transaction, entries: Sequence[JournalRow], old: Tables, readable: set[str], without: Collection[str]
+) -> None:
     batch = {entry.seq: wire.from_journal(entry.body, entry.event_id, entry.at) for entry in entries if entry.body}
-    loads = {a.event_id: _loaded(old, seq) for seq, a in batch.items() if isinstance(a.event, Load)}
-    draft = Draft(transaction)
+    loads = {a.event_id: _loaded(old, seq, without) for seq, a in batch.items() if isinstance(a.event, Load)}
+    draft = Draft(transaction, replaying=True)
     embedded = _old_vectors(old, readable, list(batch.values())) if draft.space == old.checkpoint.space else None
     steps = Steps(draft, list(batch.values()), embedded, loads)
     for seq, arrival in batch.items():
         try:
             steps.apply(arrival, seq)
         except Refused as refusal:
-            raise FormatError(f"journal entry {seq} cannot be replayed: {refusal}") from refusal
+            if not transaction.checkpoint.erasures:  # else it refers to something that was erased
+                raise FormatError(f"journal entry {seq} cannot be replayed: {refusal}") from refusal
     changes = steps.changes()
     transaction.adopt(draft.state)
     transaction.write(changes)
 
 
-def _loaded(old: Tables, seq: int) -> SecData:
+def _loaded(old: Tables, seq: int, without: Collection[str]) -> SecData:
     marked = Column("seq").equals(seq)
-    assertions = old.frame(ASSERTIONS, marked, STATED)
-    return SecData(old.rows(FILINGS, marked), assertions, old.rows(PROFILES, marked), old.rows(ACCEPTANCES, marked))
+    headers = [header for header in old.rows(FILINGS, marked) if header.accession not in without]
+    assertions = old.frame(ASSERTIONS, marked, STATED).filter(~pl.col("memory_id").is_in(list(without)))
+    return SecData(headers, assertions, old.rows(PROFILES, marked), old.rows(ACCEPTANCES, marked))
 
 
 def _old_vectors(old: Tables, readable: set[str], batch: Sequence[Arrival]) -> Embedded | None:
@@ -131,6 +145,7 @@ def _old_vectors(old: Tables, readable: set[str], batch: Sequence[Arrival]) -> E
     if space is None or space.model_version is None:
         return None
     ids = {arrival.event.memory_id for arrival in batch if isinstance(arrival.event, Remember | Turn)}
+    ids.update(m.id for a in batch if isinstance(a.event, Derive) for m in a.event.memories or ())
     computed = Column("id").isin(ids) & Column("model_version").equals(space.model_version)
-    rows = [row for table in (MEMORIES, VERSIONS) if table.name in readable for row in old.rows(table, computed)]
+    rows = [row for table in (MEMORIES, VERSIONS, COLD) if table.name in readable for row in old.rows(table, computed)]
     return Embedded(space, {row.text: row.vector for row in rows if row.vector})

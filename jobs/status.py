@@ -17,6 +17,8 @@ class BrainStatus:
     model: str
     events: int
     vector_backlog: int
+    erasing: bool
+    """An erasure is not finished yet."""
     snapshots: int
     rows: dict[str, int]
 
@@ -30,6 +32,7 @@ def status(brain: BrainStore) -> BrainStatus:
             model=tables.checkpoint.config.embedding.model,
             events=tables.checkpoint.head.seq,
             vector_backlog=backlog(tables),
+            erasing=tables.checkpoint.erasing,
             snapshots=len(snapshots.listed(brain)),
             rows={name: tables.count(table) for name, table in TABLES.items()},
         )

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 from ..domain.embedding import Embedded, embedder_for
 from ..schemas.config import NO_MODEL
 from ..schemas.rows import MemoryRow
-from ..schemas.tables import MEMORIES, VERSIONS
+from ..schemas.tables import COLD, MEMORIES, VERSIONS
 from ..sinks.filters import Column
 from ..sinks.store import BrainStore
 from ..sinks.tables import Tables
@@ -20,7 +20,7 @@ _WAITING = Column("model_version").is_null() & Column("is_filing").equals(False)
 def backlog(tables: Tables) -> int:
     if tables.checkpoint.config.embedding.model == NO_MODEL:
         return 0
-    return sum(tables.count(table, _WAITING) for table in (MEMORIES, VERSIONS))
+    return sum(tables.count(table, _WAITING) for table in (MEMORIES, VERSIONS, COLD))
 
 
 def embed_some(brain: BrainStore) -> int:
@@ -58,5 +58,5 @@ def _with_vector(version: MemoryRow, embedded: Embedded) -> MemoryRow:
 def _waiting(tables: Tables) -> list[tuple[str, str]]:
     if tables.checkpoint.config.embedding.model == NO_MODEL:
         return []
-    scans = (tables.scan(table, _WAITING, ["id", "text"], limit=BATCH) for table in (MEMORIES, VERSIONS))
+    scans = (tables.scan(table, _WAITING, ["id", "text"], limit=BATCH) for table in (MEMORIES, VERSIONS, COLD))
     return [(row["id"], row["text"]) for scan in scans for row in scan.to_pylist()]

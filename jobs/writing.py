@@ -1,16 +1,23 @@
 """A write by a caller who waits for it: vectors, commit and maintenance in one go."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from ..domain.embedding import embedder_for
+from ..schemas import wire
 from ..schemas.errors import Refused
-from ..schemas.events import DeleteChat, Remember, Sync, Turn
+from ..schemas.events import DeleteChat, Derive, Remember, Sendable, Sync, Turn
+from ..schemas.times import Time, clock
 from ..schemas.wire import Arrival
 from ..sinks.store import BrainStore
 from ..streams.commit import commit
+from . import erasure
 from .upkeep import catch_up, maintain
 
+E = TypeVar("E", bound=Sendable)
+
 BATCH = 5000
+_DECISIONS_AT_ONCE = 200
 
 
 def write(brain: BrainStore, events: Sequence[Arrival]) -> None:
@@ -24,13 +31,30 @@ def write(brain: BrainStore, events: Sequence[Arrival]) -> None:
         receipt = commit(brain, batch, embedder.embed_all(texts) if embedder and texts else None)
         refused |= {start + position: refusal for position, refusal in receipt.refused.items()}
         maintain(brain)
-    if any(isinstance(arrival.event, Sync | DeleteChat) for arrival in events):  # their texts are not in the events
+    if brain.state().erasing:
+        erasure.finish(brain)
+    if any(isinstance(arrival.event, Sync | DeleteChat | Derive) for arrival in events):
         catch_up(brain)
     if refused and len(events) == 1:
         raise refused[0]
     if refused:
         reasons = "; ".join(f"item {position}: {refusal}" for position, refusal in list(refused.items())[:5])
         raise Refused(f"{len(refused)} of {len(events)} items were refused, and the others stored. {reasons}")
+
+
+def decide(brain: BrainStore, decisions: Sequence[E], now: Time) -> list[E]:
+    """Commit a job's events, and return those that stood. The others' inputs had changed meanwhile."""
+    stood = []
+    for start in range(0, len(decisions), _DECISIONS_AT_ONCE):
+        batch = decisions[start : start + _DECISIONS_AT_ONCE]
+        for event in batch:
+            event.at = min(now, clock())  # a job that looks ahead must not put later writes in the past
+        refused = commit(brain, [wire.originate(event) for event in batch]).refused
+        stood += [event for position, event in enumerate(batch) if position not in refused]
+        maintain(brain)
+    if stood:
+        catch_up(brain)
+    return stood
 
 
 def _to_embed(arrival: Arrival) -> str | None:

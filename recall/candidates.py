@@ -11,6 +11,8 @@ from lancedb.table import Table as LanceTable
 
 from ..domain.chats import located
 from ..domain.timeline import is_on
+from ..schemas.rows import MemoryRow
+from ..schemas.tables import Table
 from ..schemas.times import clock
 from ..sinks.filters import ALL, Column, Filter
 from ..sinks.tables import Tables, store_errors
@@ -43,9 +45,13 @@ class Candidates:
         self._tables = tables
         self._at = clock() if scope.as_of is None else scope.as_of
         # A memory leaves search once later values have ended all of its facts.
-        current = Column("outdated_at").is_null() | (Column("outdated_at") > self._at)
-        self.sources = [(table, where & current) for table, where in scope.sources() if tables.count(table)]
+        self._current = Column("outdated_at").is_null() | (Column("outdated_at") > self._at)
+        self.sources: list[tuple[Table[MemoryRow], Filter]] = []
         self.by_id: dict[str, Candidate] = {}
+        self.add_sources(scope.sources())
+
+    def add_sources(self, sources: Iterable[tuple[Table[MemoryRow], Filter]]) -> None:
+        self.sources += [(table, where & self._current) for table, where in sources if self._tables.count(table)]
 
     def by_keyword(self, words: str, limit: int, within: Filter = ALL) -> dict[Candidate, float]:
         """With their BM25 scores."""

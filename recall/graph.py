@@ -29,8 +29,7 @@ def graph(brain: BrainStore, user: str | None, at: Time) -> igraph.Graph:
 
 
 def write_snapshot(brain: BrainStore) -> Path:
-    seq, frames = brain.read(lambda tables: (tables.checkpoint.head.seq, graph_frames(tables)))
-    return snapshots.write(brain, seq, frames)
+    return snapshots.write(brain, *brain.read(lambda tables: (tables.checkpoint, graph_frames(tables))))
 
 
 def export_graphml(graph: igraph.Graph, path: Path) -> None:

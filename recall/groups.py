@@ -7,7 +7,7 @@ import polars as pl
 
 from ..domain.tagging import check_kind
 from ..schemas.errors import NotFound
-from ..schemas.tables import CHATS, MEMORIES, TOPICS, TURNS
+from ..schemas.tables import CHATS, COLD, MEMORIES, TOPICS, TURNS
 from ..schemas.times import to_datetime
 from ..sinks.filters import Column, Filter
 from ..sinks.tables import Tables
@@ -79,12 +79,16 @@ def turns(tables: Tables, chat: str, user: str | None, limit: int | None = None)
     """A chat's last turns, oldest first: its confirmed memories, and the turns that wait to become some."""
     found = []
     for row in tables.rows(CHATS, _live(chat) & of_user(user)):
-        theirs = Column("chat").equals(chat) & Column("user").equals(row.user) & Scope.of().where
+        theirs = (
+            Column("chat").equals(chat)
+            & Column("user").equals(row.user)
+            & Column("status").isin(["confirmed", "folded"])
+        )
         if row.deleted_at_seq:  # what was kept of an earlier, deleted chat of this name is not part of it
             theirs &= Column("seq") > row.deleted_at_seq
         columns = ["id", "user", "author", "text"]
         found += [
-            tables.frame(MEMORIES, theirs, [*columns, "created_at", "place"])
+            pl.concat(tables.frame(table, theirs, [*columns, "created_at", "place"]) for table in (MEMORIES, COLD))
             .rename({"created_at": "at"})
             .with_columns(synced=True, order=pl.col("place").str.slice(len(row.key) + 1).cast(pl.Int64)),
             tables.frame(TURNS, Column("unsynced").equals(row.key), [*columns, "at", "seq"]).with_columns(

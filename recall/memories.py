@@ -15,7 +15,7 @@ from ..schemas.config import Config
 from ..schemas.errors import NotFound
 from ..schemas.events import MemoryType, Status
 from ..schemas.rows import Change, HeatRow, MemoryRow
-from ..schemas.tables import HEAT, MEMORIES, VERSIONS
+from ..schemas.tables import COLD, HEAT, MEMORIES, VERSIONS
 from ..schemas.times import Time, to_datetime
 from ..sinks.filters import Column
 from ..sinks.tables import Tables
@@ -44,6 +44,9 @@ class Version:
     pinned: bool
     metadata: dict[str, Any]
     entity_ids: list[str]
+    sources: list[str]
+    """For an insight or a summary, the memories that it rests on."""
+    folded_into: str | None
     superseded_by: str | None
     created_at: datetime
     at: datetime
@@ -61,7 +64,8 @@ class Memory(Version):
 
 
 def get(tables: Tables, memory_id: str, now: Time) -> Memory:
-    rows = tables.rows(MEMORIES, Column("id").equals(text("id", memory_id)), READ)
+    where = Column("id").equals(text("id", memory_id))
+    rows = tables.rows(MEMORIES, where, READ) or tables.rows(COLD, where, READ)
     if not rows:
         raise _no_such(memory_id)
     return _with_heat(tables, rows, now)[0]
@@ -69,7 +73,7 @@ def get(tables: Tables, memory_id: str, now: Time) -> Memory:
 
 def history(tables: Tables, memory_id: str) -> list[Version]:
     where = Column("id").equals(text("id", memory_id)) & Column("text").differs("")
-    rows = [row for table in (VERSIONS, MEMORIES) for row in tables.rows(table, where, READ)]
+    rows = [row for table in (VERSIONS, MEMORIES, COLD) for row in tables.rows(table, where, READ)]
     if not rows:
         raise _no_such(memory_id)
     return [Version(**_fields(row)) for row in sorted(rows, key=chronological)]
@@ -103,7 +107,7 @@ def _with_heat(tables: Tables, rows: Sequence[MemoryRow], now: Time) -> list[Mem
 
 def _fields(row: MemoryRow) -> dict[str, Any]:
     return {name: getattr(row, name, None) for name in Version.__dataclass_fields__} | {
-        **{name: list(getattr(row, name)) for name in ("tags", "suggested_tags", "shards")},
+        **{name: list(getattr(row, name)) for name in ("tags", "suggested_tags", "shards", "sources")},
         "tag_origins": origins(row),
         "entity_ids": list(dict.fromkeys([*row.entity_ids, *row.named_ids])),
         "metadata": msgspec.json.decode(row.metadata) if row.metadata else {},

@@ -7,7 +7,7 @@ from typing import Any, get_args
 from ..schemas.errors import Refused
 from ..schemas.events import MemoryType, Status
 from ..schemas.rows import MemoryRow
-from ..schemas.tables import MEMORIES, VERSIONS, Table
+from ..schemas.tables import COLD, MEMORIES, VERSIONS, Table
 from ..schemas.times import Time, When, time_argument
 from ..sinks.filters import ALL, Column, Filter, spans
 
@@ -20,6 +20,10 @@ class Scope:
     where: Filter
     as_of: Time | None
     of_user: Filter
+    traits: Filter
+    """`where` without the status."""
+    cold: bool
+    """Whether folded memories are asked for."""
 
     @classmethod
     def of(
@@ -35,10 +39,11 @@ class Scope:
         """A memory must have one of the types, one of the statuses, and all of the tags and shards."""
         where = of_user(user) & Column("tags").has_all(texts("tags", tags))
         where &= Column("shards").has_all(texts("shards", shards))
-        for name, given, allowed in (("type", type, MemoryType), ("status", status, Status)):
-            if given is not None:
-                where &= Column(name).isin(_choices(name, given, allowed))
-        return cls(where, time_argument("as_of", as_of, end_of_day=True), of_user(user))
+        if type is not None:
+            where &= Column("type").isin(_choices("type", type, MemoryType))
+        statuses = get_args(Status) if status is None else _choices("status", status, Status)
+        at = time_argument("as_of", as_of, end_of_day=True)
+        return cls(where & Column("status").isin(statuses), at, of_user(user), where, "folded" in statuses)
 
     @property
     def believed(self) -> Filter:
@@ -48,11 +53,20 @@ class Scope:
         return spans("known_from", "known_to", self.as_of)
 
     def sources(self) -> list[tuple[Table[MemoryRow], Filter]]:
-        """Where the memories are, as they stood at `as_of`. No memory is in both places."""
+        """Where the memories are, as they stood at `as_of`. No memory is in two places."""
+        return self._in([MEMORIES, COLD] if self.cold else [MEMORIES], self.where)
+
+    def originals(self, summary_ids: Iterable[str]) -> list[tuple[Table[MemoryRow], Filter]]:
+        """The same for the folded memories behind some summaries."""
+        return self._in(
+            [COLD], self.traits & Column("status").equals("folded") & Column("folded_into").isin(summary_ids)
+        )
+
+    def _in(self, tables: list[Table[MemoryRow]], where: Filter) -> list[tuple[Table[MemoryRow], Filter]]:
         if self.as_of is None:
-            return [(MEMORIES, self.where)]
-        then = self.where & spans("at", "until", self.as_of)
-        return [(MEMORIES, then), (VERSIONS, then & Column("text").differs(""))]
+            return [(table, where) for table in tables]
+        then = where & spans("at", "until", self.as_of)
+        return [*((table, then) for table in tables), (VERSIONS, then & Column("text").differs(""))]
 
 
 def of_user(user: str | None) -> Filter:

@@ -1,5 +1,6 @@
 """Search and prefetch: from scored candidates to hits."""
 
+import dataclasses
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,7 @@ from ..domain.words import sameness
 from ..schemas.errors import NotFound, Refused
 from ..schemas.events import MAX_TEXT_BYTES
 from ..schemas.settings import associative_recall
-from ..schemas.tables import HEAT
+from ..schemas.tables import COLD, HEAT
 from ..schemas.times import Time
 from ..sinks.filters import Column
 from ..sinks.tables import Tables
@@ -47,6 +48,8 @@ def search(
         raise Refused(f"`query` is over the limit of {MAX_TEXT_BYTES // 1000} kB")
     config, pool = tables.checkpoint.config.recall, Candidates(tables, scope)
     asked = ranking.Query(query, _query_vector(tables, query, vector), now if scope.as_of is None else scope.as_of)
+    if tables.count(COLD):
+        _follow_summaries(tables, pool, asked, scope)
     ranked = _in_order(ranking.score(tables, pool, asked, scope, k))
     if model := rerank or config.reranker:
         _rerank(_distinct(ranked)[: config.rerank_top], query, model, config.rerank_weight)
@@ -82,6 +85,20 @@ def _query_vector(tables: Tables, query: str, given: Sequence[float] | None) -> 
     if vector.shape != (space.dimensions,) or not 0 < np.linalg.norm(vector) < np.inf:
         raise Refused(f"`vector` must have {space.dimensions} finite numbers, not all zero, like this brain's vectors")
     return vector
+
+
+def _follow_summaries(tables: Tables, pool: Candidates, query: ranking.Query, scope: Scope) -> None:
+    """The originals behind the best summaries are searched in their place."""
+    # The filters are meant for the originals: a summary has a type and tags of its own.
+    is_summary = (
+        Column("status").equals("confirmed") & Column("type").equals("semantic") & ~Column("sources").is_empty()
+    )
+    summaries = Candidates(tables, dataclasses.replace(scope, where=scope.of_user & is_summary))
+    count = tables.checkpoint.config.recall.followed_summaries
+    best = [summary.id for summary in _in_order(ranking.score(tables, summaries, query, scope, count))[:count]]
+    if best:
+        pool.sources = [(table, where & ~is_summary) for table, where in pool.sources]
+        pool.add_sources(scope.originals(best))
 
 
 def _rerank(best: Sequence[Candidate], query: str, model: str, weight: float) -> None:

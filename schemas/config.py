@@ -1,7 +1,7 @@
 """A brain's parameters. They change only through a `configure` event, so the journal records each change."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, field
@@ -76,7 +76,42 @@ class ActiveIndex(Group, frozen=True):
             raise ValueError("cold_threshold is above hot_threshold")
 
 
+class Consolidation(Group, frozen=True):
+    word_similarity: Annotated[Share, Meta(description="Share of words from which two memories are flagged.")] = 0.75
+    vector_similarity: Annotated[Share, Meta(description="Cosine from which two memories are flagged.")] = 0.88
+    max_pairs: Annotated[Size, Meta(description="Open pairs in the review queue.")] = 2000
+    merge_exact: Annotated[bool, Meta(description="Merge `exact` pairs without review.")] = False
+    strategy: Annotated[
+        Literal["fold", "archive"], Meta(description="`fold` leaves a summary; `archive` does not.")
+    ] = "fold"
+    cold_threshold: Annotated[Share, Meta(description="Episodic memories under this heat can be folded.")] = 0.1
+    cold_count_trigger: Annotated[Count, Meta(description="How many of them it takes.")] = 20
+    max_group: Annotated[Count, Meta(description="Memories behind one summary.")] = 12
+    summary_share: Annotated[Share, Meta(description="A summary's length, against its originals'.")] = 0.3
+
+
+class Reflection(Group, frozen=True):
+    window_days: Annotated[Annotated[float, Meta(gt=0, le=36_500)], Meta(description="How far back it looks.")] = 365
+    max_memories: Annotated[Count, Meta(description="A user's latest memories that it reads.")] = 5000
+    min_support: Annotated[
+        Annotated[int, Meta(ge=3, le=1000)], Meta(description="Observations that an insight needs.")
+    ] = 4
+    regularity: Annotated[Share, Meta(description="Share of a habit's occasions that must fit it.")] = 0.75
+    max_insights: Annotated[Size, Meta(description="Per user.")] = 10
+    metrics: Annotated[tuple[Name, ...], Meta(description="SEC metrics in which to look for trends.")] = (
+        "revenue",
+        "net_income",
+    )
+    batch: Annotated[Count, Meta(description="Memories that a model reflects on at once.")] = 30
+
+
 class Tick(Group, frozen=True):
+    mode: Annotated[
+        Literal["fixed", "activity", "hybrid", "off"],
+        Meta(description="`fixed`, `activity`, `hybrid` (whichever is first) or `off`."),
+    ] = "fixed"
+    interval_seconds: Annotated[Positive, Meta(description="Between ticks.")] = 3600
+    every_events: Annotated[Count, Meta(description="Events between ticks.")] = 1000
     compact_after_writes: Annotated[Count, Meta(description="Writes to a table between two compactions.")] = 32
     index_after_rows: Annotated[Count, Meta(description="Unindexed rows that make a table due for indexing.")] = 5000
     vector_index_rows: Annotated[Count, Meta(description="Vectors from which search uses an index.")] = 20_000
@@ -112,6 +147,7 @@ class Recall(Group, frozen=True):
     weights: Weights = field(default_factory=Weights)
     candidates: Annotated[Count, Meta(description="Memories that keywords and vectors each put forward.")] = 100
     context_seeds: Annotated[Size, Meta(description="Best matches whose neighbouring turns become candidates.")] = 30
+    followed_summaries: Annotated[Size, Meta(description="Best summaries whose originals are searched.")] = 30
     period_grace_days: Annotated[Weight, Meta(description="Days after a named period that still count.")] = 7
     heat_bound: Annotated[Share, Meta(description="The most that heat adds, as a share of the score.")] = 0.05
     associative: Annotated[bool, Meta(description="Blend in memories that are tied to the best hits.")] = False
@@ -172,6 +208,8 @@ class Config(Group, frozen=True):
     reinforcement: Reinforcement = field(default_factory=Reinforcement)
     resonance: Resonance = field(default_factory=Resonance)
     active_index: ActiveIndex = field(default_factory=ActiveIndex)
+    consolidation: Consolidation = field(default_factory=Consolidation)
+    reflection: Reflection = field(default_factory=Reflection)
     tick: Tick = field(default_factory=Tick)
     recall: Recall = field(default_factory=Recall)
     context: Context = field(default_factory=Context)

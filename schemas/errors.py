@@ -17,6 +17,10 @@ class Ambiguous(Refused):
     """A name fits several entities. The message lists their ids; use one of those."""
 
 
+class Stale(Refused):
+    """The memories have changed since this was decided. Read them again."""
+
+
 class StoreError(EmberlineError):
     """The store could not be read or written. The same call may succeed later."""
 
@@ -26,7 +30,7 @@ class BrokerError(EmberlineError):
 
 
 class DownloadError(EmberlineError):
-    """A file could not be fetched. Nothing of it was written, and a later attempt may succeed."""
+    """A server did not give what was asked for. Nothing of it was stored, and a later attempt may succeed."""
 
 
 class FormatError(EmberlineError):

@@ -5,13 +5,13 @@ from typing import Literal, NewType
 
 import msgspec
 
-from .events import EntityType, MemoryType, Source, Status
+from .events import EntityType, MemoryType, Source, Status, Verdict, content_hash
 from .times import Time
 
 Vector = NewType("Vector", bytes)
 """Little-endian 32-bit floats."""
 
-Change = Literal["remember", "forget", "supersede", "edit", "filing"]
+Change = Literal["remember", "forget", "supersede", "edit", "extract", "merge", "fold", "thaw", "filing"]
 Tier = Literal["hot", "warm", "cold"]
 
 SUPPLIED = "supplied"
@@ -58,6 +58,10 @@ class MemoryRow(Row, frozen=True, kw_only=True):
     metadata: str | None = None
     entity_ids: tuple[str, ...] = ()
     named_ids: tuple[str, ...] = ()
+    added_ids: tuple[str, ...] = ()
+    structured: bool = False
+    sources: tuple[str, ...] = ()
+    folded_into: str | None = None
     supersedes: tuple[str, ...] = ()
     superseded_by: str | None = None
     is_filing: bool = False
@@ -189,6 +193,29 @@ class EarlyRecallRow(Row, frozen=True, kw_only=True):
     memory_id: str
     at: Time
     seq: int
+
+
+class PairRow(Row, frozen=True, kw_only=True):
+    id: str
+    a: str
+    b: str
+    a_hash: str
+    b_hash: str
+    user: str | None
+    verdict: Verdict
+    similarity: float
+    status: Literal["open", "approved", "rejected"] = "open"
+    at: Time
+
+    def holds(self, a: MemoryRow, b: MemoryRow) -> bool:
+        """Whether the memories are still as they were when compared."""
+        same = (content_hash(a.text), content_hash(b.text)) == (self.a_hash, self.b_hash)
+        return same and a.status == b.status == "confirmed"
+
+
+class DerivationRow(Row, frozen=True, kw_only=True):
+    source_id: str
+    memory_id: str
 
 
 class TopicRow(Row, frozen=True, kw_only=True):

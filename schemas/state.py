@@ -27,6 +27,11 @@ class State(msgspec.Struct, frozen=True, kw_only=True):
     """None until the first vector."""
     reembedded: int = 0
     """The vectors that callers supplied up to this journal entry belong to an earlier model."""
+    decayed_at: int | None = None
+    """The time that `current_heat` is for."""
+    erasing: bool = False
+    """An erasure was asked for, and its content may still be on disk."""
+    erasures: int = 0
 
     @property
     def width(self) -> int:

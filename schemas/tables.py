@@ -123,13 +123,14 @@ def _to_python(column: "pa.ChunkedArray[Any]") -> list[Any]:
 JOURNAL = Table("journal", rows.JournalRow, ("event_id",), ("event_id", "seq"))
 MEMORIES = Table("memories", rows.MemoryRow, ("id",), ("id", "user", "chat", "place"), keywords="text")
 VERSIONS = Table("versions", rows.MemoryRow, ("id", "seq"), ("id",), keywords="text")
+COLD = Table("cold", rows.MemoryRow, ("id",), ("id", "folded_into", "chat", "place"), keywords="text")
 HEAT = Table("heat", rows.HeatRow, ("memory_id",), ("memory_id",))
 ENTITIES = Table("entities", rows.EntityRow, ("id",), ("id",))
 NAMES = Table("names", rows.NameRow, ("name", "kind", "entity_id"), ("name", "entity_id", "first"))
 MENTIONS = Table(
     "mentions", rows.MentionRow, ("memory_id", "entity_id", "known_from"), ("memory_id", "entity_id", "circle")
 )
-LINKS = Table("links", rows.LinkRow, ("seq",), ("a", "b"))
+LINKS = Table("links", rows.LinkRow, ("a", "b", "seq"), ("a", "b"))
 ASSERTIONS = Table(
     "assertions",
     rows.AssertionRow,
@@ -139,6 +140,8 @@ ASSERTIONS = Table(
 EDGES = Table("edges", rows.EdgeRow, ("edge_id", "known_from"), ("subject_id", "object_id", "timeline"))
 RESONANCE = Table("resonance", rows.ResonanceRow, ("event_id", "memory_id"), ("event_id",))
 EARLY_RECALLS = Table("early_recalls", rows.EarlyRecallRow, ("memory_id", "seq"), ("memory_id",))
+PAIRS = Table("pairs", rows.PairRow, ("id",), ("id",))
+DERIVATIONS = Table("derivations", rows.DerivationRow, ("source_id", "memory_id"), ("source_id", "memory_id"))
 TOPICS = Table("topics", rows.TopicRow, ("id",), ("owner",))
 CHATS = Table("chats", rows.ChatRow, ("key",), ("key", "user"))
 TURNS = Table("turns", rows.TurnRow, ("id",), ("id", "chat_key", "unsynced"))
@@ -153,6 +156,7 @@ TABLES: dict[str, Table[Any]] = {
         JOURNAL,
         MEMORIES,
         VERSIONS,
+        COLD,
         HEAT,
         ENTITIES,
         NAMES,
@@ -162,6 +166,8 @@ TABLES: dict[str, Table[Any]] = {
         EDGES,
         RESONANCE,
         EARLY_RECALLS,
+        PAIRS,
+        DERIVATIONS,
         TOPICS,
         CHATS,
         TURNS,

@@ -50,6 +50,12 @@ def time_argument(name: str, value: When | None, *, end_of_day: bool = False) ->
         raise Refused(f"{name}: {error}") from None
 
 
+def now_or(now: When | None) -> Time:
+    """A caller's `now`, or the clock's."""
+    given = time_argument("now", now)
+    return clock() if given is None else given
+
+
 def to_datetime(at: int) -> datetime:
     return _EPOCH + timedelta(microseconds=at)
 

@@ -11,7 +11,7 @@ import msgspec
 
 from .blocks import without_blocks
 from .errors import Refused
-from .events import MAX_EVENT_BYTES, Filing, Journaled, Remember, Sendable, Turn, check_brain_name
+from .events import MAX_EVENT_BYTES, Filing, Journaled, Model, Remember, Sendable, Turn, check_brain_name
 from .times import DAY, Time, clock, parse_time, to_iso
 
 
@@ -134,14 +134,16 @@ def _changes_in_json(value: object, depth: int = 4) -> bool:
     return isinstance(value, bytes) or (isinstance(value, float) and not math.isfinite(value))
 
 
-def json_schemas() -> dict[str, dict[str, Any]]:
-    """The JSON Schema of each kind of event that can be sent."""
+def json_schema(model: type[Model]) -> dict[str, Any]:
     time = {"type": "string", "description": "An ISO 8601 date or time; UTC unless it has an offset."}
-    return {
-        model.__struct_config__.tag: {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-        | msgspec.json.schema(model, schema_hook=lambda _: dict(time))
-        for model in get_args(Sendable)
-    }
+    schema = msgspec.json.schema(model, schema_hook=lambda _: dict(time))
+    top = schema["$defs"].pop(schema.pop("$ref").rpartition("/")[2])
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **top, **schema}
+
+
+def json_schemas() -> dict[str, dict[str, Any]]:
+    """For each kind of event that can be sent."""
+    return {model.__struct_config__.tag: json_schema(model) for model in get_args(Sendable)}
 
 
 def _explained(error: msgspec.ValidationError) -> str:

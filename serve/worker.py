@@ -6,7 +6,7 @@ import signal
 from typing import NoReturn
 
 from ..domain.embedding import embedder_for
-from ..jobs.upkeep import Scheduler
+from ..jobs.scheduler import Scheduler
 from ..schemas import settings
 from ..schemas.errors import EmberlineError
 from ..schemas.settings import KafkaSettings

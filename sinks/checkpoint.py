@@ -24,6 +24,9 @@ class Checkpoint(State, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     instance: str
     """Random; tells a brain from an earlier one in the same folder."""
+    created: int
+    ticked_at: int | None = None
+    ticked_seq: int = 0
     tables: dict[str, int]
     wear: dict[str, Wear] = msgspec.field(default_factory=dict)
 
@@ -49,7 +52,7 @@ def write(checkpoint: Checkpoint, path: Path) -> None:
     """Atomic and durable. The caller holds the brain's lock."""
     draft = path.with_suffix(".tmp")
     with draft.open("wb") as file:
-        file.write(msgspec.json.format(msgspec.json.encode(checkpoint)))
+        file.write(msgspec.json.format(msgspec.json.encode(checkpoint, enc_hook=int)))
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)

@@ -59,6 +59,10 @@ class Column:
         listed = _listed(values)
         return Filter(f"array_has_all(`{self.name}`, [{listed}])") if listed else ALL
 
+    def is_empty(self) -> Filter:
+        """For a list."""
+        return Filter(f"array_empty(`{self.name}`)")
+
     def is_null(self) -> Filter:
         return Filter(f"`{self.name}` IS NULL")
 

@@ -32,16 +32,22 @@ def due(checkpoint: Checkpoint) -> list[Table[Any]]:
     ]
 
 
-def maintain(transaction: Transaction, table: Table[Any]) -> None:
+def destroy_history(transaction: Transaction, table: Table[Any]) -> None:
+    """Delete every file that only earlier versions, or writers that died, have used. Readers in mid-query retry."""
+    maintain(transaction, table, keep_recent=False)
+    maintain(transaction, table, keep_recent=False)  # the first time, the tag spared the version before its own work
+
+
+def maintain(transaction: Transaction, table: Table[Any], keep_recent: bool = True) -> None:
     """Call with nothing uncommitted. Commits."""
-    transaction.alter(table, partial(_optimize, transaction, table))
+    transaction.alter(table, partial(_optimize, transaction, table, keep_recent))
     checkpoint = transaction.checkpoint
     fresh = Wear(checkpoint.tables[table.name], transaction.count(table))
     transaction.checkpoint = replace(checkpoint, wear=checkpoint.wear | {table.name: fresh})
     transaction.commit()
 
 
-def _optimize(transaction: Transaction, table: Table[Any], handle: LanceTable) -> None:
+def _optimize(transaction: Transaction, table: Table[Any], keep_recent: bool, handle: LanceTable) -> None:
     checkpoint = transaction.checkpoint
     # Pruning spares only tagged versions. Without the tag, a crash here could leave no version to roll back to.
     tag = handle.tags.update if _TAG in handle.tags.list() else handle.tags.create
@@ -51,7 +57,9 @@ def _optimize(transaction: Transaction, table: Table[Any], handle: LanceTable) -
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # that pruning can fail readers; ours retry
         handle.optimize(
-            cleanup_older_than=_age(handle, previous), compaction_options={"target_rows_per_fragment": _FRAGMENT_ROWS}
+            cleanup_older_than=_age(handle, previous) if keep_recent else timedelta(0),
+            delete_unverified=not keep_recent,
+            compaction_options={"target_rows_per_fragment": _FRAGMENT_ROWS},
         )
 
     if transaction.count(table) < _INDEX_FROM_ROWS:

@@ -1,6 +1,6 @@
 """A table as a batch of events sees it: the stored rows, under the changes made so far."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property
 from operator import attrgetter
 from typing import Any, Generic
@@ -40,6 +40,10 @@ class Overlay(Generic[R]):
         """For a table whose key is one column."""
         if key not in self._rows and not self._known(self.table.key[0], key):
             self.load(self.table.key[0], [key])
+        return self._rows.get(key)
+
+    def held(self, key: str) -> R | None:
+        """`get`, among the rows already here."""
         return self._rows.get(key)
 
     def __getitem__(self, key: str) -> R:
@@ -127,6 +131,12 @@ class Overlay(Generic[R]):
                 del index[getattr(previous, column)][key]
             if row is not None:
                 index.setdefault(getattr(row, column), {})[key] = row
+
+    def finish(self, touch: Callable[[R], R]) -> None:
+        """Put a last touch to each changed row."""
+        for key in self._touched:
+            if (row := self._rows.get(key)) is not None and (touched := touch(row)) is not row:
+                self.restore(key, touched)
 
     def delta(self, width: int) -> Delta:
         delta, added = Delta(), []

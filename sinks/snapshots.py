@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import polars as pl
 
+from ..schemas.errors import StoreError
+from ..schemas.state import State
 from .store import BrainStore
 from .tables import store_errors
 
@@ -26,11 +28,13 @@ def place(brain: BrainStore, seq: int) -> Path:
     return brain.folder / "snapshots" / f"{seq:012d}"
 
 
-def write(brain: BrainStore, seq: int, frames: GraphFrames) -> Path:
+def write(brain: BrainStore, source: State, frames: GraphFrames) -> Path:
     """A snapshot appears whole or not at all. The oldest beyond `tick.snapshots_kept` are deleted."""
-    folder = place(brain, seq)
+    folder = place(brain, source.head.seq)
     partial = folder.with_name("partial")
     with brain.transaction() as transaction, store_errors("write a snapshot"):
+        if transaction.checkpoint.erasures != source.erasures:
+            raise StoreError("an erasure overtook the snapshot; make it again")
         if not folder.exists():
             partial.mkdir(parents=True, exist_ok=True)
             for name, frame in frames._asdict().items():

@@ -18,6 +18,7 @@ from msgspec.structs import replace
 from ..schemas.errors import FormatError
 from ..schemas.state import State
 from ..schemas.tables import TABLES, Table, vector_field
+from ..schemas.times import clock
 from . import checkpoint as checkpoints
 from .checkpoint import Checkpoint, Wear
 from .filters import Column
@@ -59,7 +60,12 @@ class Transaction(Tables):
     @classmethod
     def create(cls, db: lancedb.DBConnection, folder: Path, state: State, opened: dict[str, Opened]) -> "Transaction":
         """Make the tables, empty, and checkpoint them. Clears away an attempt that died."""
-        transaction = cls(db, folder, Checkpoint(config=state.config, instance=secrets.token_hex(8), tables={}), opened)
+        transaction = cls(
+            db,
+            folder,
+            Checkpoint(config=state.config, instance=secrets.token_hex(8), created=clock(), tables={}),
+            opened,
+        )
         if (folder / "journal.lance").exists() and _holds_rows(db):
             raise FormatError(f"{folder} has a journal but no {checkpoints.FILE}; restore that file from a backup")
         for name in TABLES:
@@ -102,17 +108,16 @@ class Transaction(Tables):
 
         changed = [table for table, delta in changes.items() if delta.size]
         self._on_each(changed, write_one)
-        wear = dict(self.checkpoint.wear)
         for table in changed:
-            before = wear.get(table.name, Wear())
-            wear[table.name] = replace(before, written=before.written + changes[table].size)
-        self.checkpoint = replace(self.checkpoint, wear=wear)
+            self._wear(table, changes[table].size)
 
-    def alter(self, table: Table[Any], change: Callable[[LanceTable], object]) -> None:
-        """Change a table in some other way than by rows."""
+    def alter(self, table: Table[Any], change: Callable[[LanceTable], object], written: int = 0) -> None:
+        """Change a table in some other way than by rows. With `written`, that counts toward its maintenance."""
         with store_errors(f"alter the table {table.name}"):
             change(self.lance(table))
             self._note(table, self.lance(table))
+        if written:
+            self._wear(table, written)
 
     def clear(self, tables: Iterable[Table[Any]]) -> None:
         """Empty tables, and make those that are missing."""
@@ -146,6 +151,11 @@ class Transaction(Tables):
             handles = list(pool.map(work, tables))
         for table, handle in zip(tables, handles, strict=True):
             self._note(table, handle)
+
+    def _wear(self, table: Table[Any], written: int) -> None:
+        before = self.checkpoint.wear.get(table.name, Wear())
+        worn = {table.name: replace(before, written=before.written + written)}
+        self.checkpoint = replace(self.checkpoint, wear=self.checkpoint.wear | worn)
 
     def _note(self, table: Table[Any], handle: LanceTable) -> None:
         version = handle.version

@@ -9,7 +9,7 @@ from ..domain.embedding import Embedded
 from ..schemas.errors import Refused
 from ..schemas.events import DeleteChat, Forget, Remember, Sync, Turn
 from ..schemas.rows import TurnRow
-from . import extraction, grouping
+from . import extraction, grouping, lifecycle
 from .draft import Draft, Stamp
 
 
@@ -19,7 +19,7 @@ def preload(draft: Draft, turns: Sequence[Turn]) -> None:
 
 
 def add_turn(draft: Draft, event: Turn, stamp: Stamp, embedded: Embedded | None) -> None:
-    if draft.turns.get(event.memory_id) or draft.memories.get(event.memory_id):
+    if draft.turns.get(event.memory_id) or draft.current(event.memory_id):
         raise Refused(f"the id {event.memory_id!r} is taken; a turn cannot be changed, but its memory can")
     turn = TurnRow(
         id=event.memory_id,
@@ -47,12 +47,17 @@ def delete(draft: Draft, event: DeleteChat, stamp: Stamp, embedded: Embedded | N
     if event.keep_memories:
         _sync(draft, key, event.brain, stamp, embedded)
     else:
-        made = [m for m in draft.memories.where("chat", event.chat) if m.user == event.user and m.status != "forgotten"]
+        made = [
+            m
+            for m in (*draft.memories.where("chat", event.chat), *draft.cold.where("chat", event.chat))
+            if m.user == event.user and m.status != "forgotten"
+        ]
         extraction.preload(draft, (memory.id for memory in made))
         for memory in sorted(made, key=lambda memory: memory.id):
             extraction.forget(
                 draft, Forget(brain=event.brain, id=memory.id), stamp._replace(at=max(stamp.at, memory.at))
             )
+        lifecycle.withdraw_dependents(draft, sorted(memory.id for memory in made), event.brain, stamp)
     draft.turns.replace(draft.turns.where("chat_key", key), [])
     if chat := draft.chats.get(key):
         draft.chats.put(replace(chat, deleted=True, deleted_at_seq=stamp.seq, tags=()))
@@ -65,7 +70,7 @@ def _sync(draft: Draft, key: str, brain: str, stamp: Stamp, embedded: Embedded |
         extraction.preload(draft, (turn.id for turn in waiting))
     for turn in waiting:
         draft.turns.put(replace(turn, unsynced=None))
-        if not draft.memories.get(turn.id):
+        if not draft.current(turn.id):
             memory = Remember(
                 brain=brain,
                 id=turn.id,

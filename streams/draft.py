@@ -6,7 +6,10 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from ..domain.embedding import check_space
+from ..domain.heat import cooled
 from ..domain.tagging import Tagger
 from ..domain.versions import chronological
 from ..schemas import tables as schema
@@ -30,7 +33,10 @@ class Stamp(NamedTuple):
 
 
 class Draft:
-    def __init__(self, tables: Tables) -> None:
+    def __init__(self, tables: Tables, replaying: bool = False) -> None:
+        self.replaying = replaying
+        """The events were accepted once, though an erasure may have taken what they refer to."""
+        self.erasing = tables.checkpoint.erasing
         self.tables = tables
         self.head = tables.checkpoint.head
         self.config = tables.checkpoint.config
@@ -41,6 +47,7 @@ class Draft:
         self.journal = self._overlay(schema.JOURNAL)
         self.memories = self._overlay(schema.MEMORIES)
         self.versions = self._overlay(schema.VERSIONS)
+        self.cold = self._overlay(schema.COLD)
         self.heat = self._overlay(schema.HEAT)
         self.entities = self._overlay(schema.ENTITIES)
         self.names = self._overlay(schema.NAMES)
@@ -48,6 +55,8 @@ class Draft:
         self.links = self._overlay(schema.LINKS)
         self.resonance = self._overlay(schema.RESONANCE)
         self.early_recalls = self._overlay(schema.EARLY_RECALLS)
+        self.pairs = self._overlay(schema.PAIRS)
+        self.derivations = self._overlay(schema.DERIVATIONS)
         self.topics = self._overlay(schema.TOPICS)
         self.chats = self._overlay(schema.CHATS)
         self.turns = self._overlay(schema.TURNS)
@@ -67,7 +76,9 @@ class Draft:
 
     @property
     def state(self) -> State:
-        return State(head=self.head, config=self.config, space=self.space, reembedded=self.tables.checkpoint.reembedded)
+        return replace(
+            self.tables.checkpoint, head=self.head, config=self.config, space=self.space, erasing=self.erasing
+        )
 
     @cached_property
     def tagger(self) -> Tagger:
@@ -82,15 +93,19 @@ class Draft:
         check_space(self.state, space)
         self.space = space
 
+    def current(self, memory_id: str) -> MemoryRow | None:
+        return self.memories.get(memory_id) or self.cold.get(memory_id)
+
     def history(self, memory_id: str) -> list[MemoryRow]:
         """A memory's versions, oldest first."""
         past = self.versions.where("id", memory_id)
-        current = self.memories.get(memory_id)
+        current = self.current(memory_id)
         return sorted([*past, current] if current else past, key=chronological)
 
     def load_histories(self, memory_ids: Iterable[str]) -> None:
         memory_ids = set(memory_ids)
         self.memories.load("id", memory_ids)
+        self.cold.load("id", [memory_id for memory_id in memory_ids if not self.memories.get(memory_id)])
         self.versions.load("id", memory_ids)
 
     def put_history(self, versions: list[MemoryRow]) -> None:
@@ -98,7 +113,10 @@ class Draft:
         latest = versions[-1]
         self.versions.replace(self.versions.where("id", latest.id), versions[:-1] if latest.text else versions)
         if latest.text:
-            self.memories.put(latest)
+            home, other = (self.cold, self.memories) if latest.status == "folded" else (self.memories, self.cold)
+            if moved := other.held(latest.id):
+                other.remove(moved)
+            home.put(latest)
 
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
@@ -112,6 +130,7 @@ class Draft:
             raise
 
     def changes(self) -> Changes:
+        self.heat.finish(lambda row: cooled(row, self.tables.checkpoint.decayed_at, self.config))
         self._undo.clear()  # it and the overlays refer to each other
         width = self.state.width
         return {overlay.table: overlay.delta(width) for overlay in self._overlays}

@@ -123,7 +123,12 @@ def _move_mentions(draft: Draft, old: str, new: str) -> None:
     draft.mentions.load("memory_id", memory_ids)
     for memory_id in sorted(memory_ids):
         versions = draft.history(memory_id)
-        draft.put_history([replace(v, entity_ids=moved(v.entity_ids), named_ids=moved(v.named_ids)) for v in versions])
+        draft.put_history(
+            [
+                replace(v, entity_ids=moved(v.entity_ids), named_ids=moved(v.named_ids), added_ids=moved(v.added_ids))
+                for v in versions
+            ]
+        )
         mentions = [m for m in draft.mentions.where("memory_id", memory_id) if m.entity_id in (old, new)]
         draft.mentions.replace(mentions, _united(mentions, new))
 

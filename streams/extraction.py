@@ -26,26 +26,29 @@ def preload(draft: Draft, memory_ids: Iterable[str], events: Iterable[Remember] 
     memory_ids = set(memory_ids)
     draft.load_histories(memory_ids)
     # Only a memory that exists has heat, mentions or assertions.
-    existing = {memory_id for memory_id in memory_ids if draft.memories.get(memory_id)}
+    existing = {memory_id for memory_id in memory_ids if draft.current(memory_id)}
     for overlay in (draft.heat, draft.mentions, draft.assertions):
         overlay.load("memory_id", existing)
         overlay.assume_absent("memory_id", memory_ids - existing)
     draft.entities.load(
         "id", (m.entity_id for memory_id in existing for m in draft.mentions.where("memory_id", memory_id))
     )
+    draft.derivations.load("source_id", existing)
+    draft.derivations.assume_absent("source_id", memory_ids - existing)
     draft.early_recalls.load("memory_id", memory_ids - existing)
     entities.preload(draft, (identity.declared(named) for event in events for named in _named(event)))
 
 
-def remember(draft: Draft, event: Remember, stamp: Stamp, embedded: Embedded | None) -> None:
+def remember(draft: Draft, event: Remember, stamp: Stamp, embedded: Embedded | None, **more: Any) -> None:
+    """`more` are fields of the row that no event can give directly."""
     memory_id = event.memory_id
-    fields = _given_fields(draft, event, stamp)
-    declared, stated = _structure(draft, event, stamp) if event.entities or event.facts else ((), [])
+    fields = _given_fields(draft, event, stamp) | more
+    declared, stated = structure(draft, event, stamp) if event.entities or event.facts else ((), [])
     if event.entities is not None:
         fields["entity_ids"] = declared
     if event.text:
         fields |= {"named_ids": grouping.named_ids(draft, event.text), "auto_tags": draft.tagger.tags(event.text)}
-    current = draft.memories.get(memory_id)
+    current = draft.current(memory_id)
     if event.chat is not None and not (current and current.chat == event.chat):
         user, tags = current.user if current else event.user, [*fields.get("auto_tags", ()), *(event.tags or ())]
         fields["place"] = grouping.touch_chat(draft, event.chat, user, stamp.at, tags, 1) if event.chat else None
@@ -73,10 +76,18 @@ def forget(draft: Draft, event: Forget, stamp: Stamp) -> None:
 
 def edit(draft: Draft, memory_id: str, edits: Sequence[str], stamp: Stamp) -> None:
     """Change a memory's tags or shards, which adds no heat."""
-    current = draft.memories.get(memory_id)
-    if current is None:
+    current = draft.current(memory_id)
+    if current:
+        amend(draft, current, stamp, change="edit", edits=tuple(edits))
+    elif not draft.replaying:
         raise NotFound(f"there is no memory with the id {memory_id!r}")
-    revise(draft, [*draft.history(memory_id), _change(memory_id, stamp, change="edit", edits=tuple(edits))])
+
+
+def amend(draft: Draft, memory: MemoryRow, stamp: Stamp, stated: Sequence[AssertionRow] = (), **fields: Any) -> None:
+    """Add a change that was decided in view of the memory as it stands, and so comes after all of its others."""
+    history = [version for version in draft.history(memory.id) if version.seq != stamp.seq]  # one change per event
+    change = _change(memory.id, stamp._replace(at=max(stamp.at, memory.at)), **fields)
+    reinforcement.follow(draft, revise(draft, [*history, change], stated)[-1])
 
 
 def link(draft: Draft, event: Link, stamp: Stamp) -> None:
@@ -94,13 +105,15 @@ def revise(draft: Draft, changes: list[MemoryRow], stated: Sequence[AssertionRow
     memory_id = versions[0].id
     stored = draft.assertions.where("memory_id", memory_id)
     mentioned: list[list[str]] = [[] for _ in versions]
-    if stored or stated or any(version.entity_ids or version.named_ids for version in versions):
+    if stored or stated or any(version.entity_ids or version.named_ids or version.added_ids for version in versions):
         assertions = _assertions(draft, versions, [*stored, *stated])
         draft.assertions.replace(stored, assertions)
         draft.stale_timelines.update(a.timeline for a in set(stored) ^ set(assertions) if a.timeline)
         mentioned = _mentioned(versions, assertions)
         draft.mentions.replace(draft.mentions.where("memory_id", memory_id), _mentions(versions, mentioned))
         versions = edges.marked(versions, assertions)
+    held = zip(versions, fact_sources(versions), strict=True)
+    versions = [v if v.structured == bool(sources) else replace(v, structured=bool(sources)) for v, sources in held]
     versions = grouping.grouped(draft, versions, mentioned)
     if versions[-1].is_filing and len(versions) > 1:  # it may have been forgotten, or brought back
         draft.stale_companies.update(header.cik for header in draft.filings.where("accession", memory_id))
@@ -151,7 +164,8 @@ def _earlier_changes(draft: Draft, change: MemoryRow) -> list[MemoryRow]:
 
 
 def _owner(draft: Draft, memory_id: str | None) -> str | None:
-    return draft.memories[memory_id].user if memory_id else None
+    memory = draft.current(memory_id) if memory_id else None
+    return memory.user if memory else None
 
 
 def _supersede(draft: Draft, versions: Sequence[MemoryRow], named: Sequence[str]) -> None:
@@ -160,7 +174,7 @@ def _supersede(draft: Draft, versions: Sequence[MemoryRow], named: Sequence[str]
     if set(named) & _successors(draft, successor):
         raise Refused(f"the memory {successor.id!r} cannot supersede itself or its own successor")
     for memory_id in dict.fromkeys(replaced for version in versions for replaced in version.supersedes):
-        current = draft.memories.get(memory_id)
+        current = draft.current(memory_id)
         if current and current.user != successor.user:
             if memory_id in named:
                 raise Refused(f"the memory {successor.id!r} cannot supersede {memory_id!r}, which has another `user`")
@@ -180,7 +194,7 @@ def _successors(draft: Draft, memory: MemoryRow | None) -> set[str]:
     chain = set()
     while memory and memory.id not in chain:
         chain.add(memory.id)
-        memory = draft.memories.get(memory.superseded_by) if memory.superseded_by else None
+        memory = draft.current(memory.superseded_by) if memory.superseded_by else None
     return chain
 
 
@@ -190,9 +204,9 @@ def _named(event: Remember) -> Iterator[str | Entity]:
         yield from (end for end in (fact.subject, fact.object) if isinstance(end, str | Entity))
 
 
-def _structure(draft: Draft, event: Remember, stamp: Stamp) -> tuple[tuple[str, ...], list[AssertionRow]]:
+def structure(draft: Draft, event: Remember, stamp: Stamp) -> tuple[tuple[str, ...], list[AssertionRow]]:
     """The ids of the entities that the event declares, and its facts as assertions."""
-    current = draft.memories.get(event.memory_id)
+    current = draft.current(event.memory_id)
     earlier = current.entity_ids if current else ()
     declared = [entities.resolve(draft, identity.declared(named), earlier).id for named in event.entities or ()]
 
@@ -241,7 +255,7 @@ def _assertion(
 
 def _assertions(draft: Draft, versions: Sequence[MemoryRow], known: Sequence[AssertionRow]) -> list[AssertionRow]:
     """A row for each stated fact and each window in which the memory's history has it believed."""
-    windows = belief_windows(versions, [[source] for source in fact_sources(versions)])
+    windows = belief_windows(versions, fact_sources(versions))
     outdated = {(a.seq, a.position, a.known_from): a.outdated for a in known}
     rows = []
     for (seq, position), stated in {(a.seq, a.position): a for a in known}.items():
@@ -262,11 +276,14 @@ def _assertions(draft: Draft, versions: Sequence[MemoryRow], known: Sequence[Ass
 
 def _mentioned(versions: Sequence[MemoryRow], assertions: Sequence[AssertionRow]) -> list[list[str]]:
     """A memory mentions the entities that it declares, and those that its text or its facts name."""
-    in_facts: dict[int | None, list[str]] = defaultdict(list)
+    in_facts = defaultdict(list, {version.seq: list(version.added_ids) for version in versions})
     for assertion in assertions:
         in_facts[assertion.seq] += filter(None, (assertion.subject_id, assertion.object_id))
     sources = zip(versions, fact_sources(versions), strict=True)
-    return [[*version.entity_ids, *version.named_ids, *in_facts[source]] for version, source in sources]
+    return [
+        [*version.entity_ids, *version.named_ids, *(e for seq in seqs for e in in_facts[seq])]
+        for version, seqs in sources
+    ]
 
 
 def _mentions(versions: Sequence[MemoryRow], held: Sequence[Sequence[str]]) -> list[MentionRow]:

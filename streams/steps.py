@@ -5,19 +5,25 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 from msgspec.structs import replace
 
+from ..domain import metrics
 from ..domain.embedding import Embedded
 from ..domain.filings import SecData
 from ..schemas.errors import Refused
 from ..schemas.events import (
     Configure,
     DeleteChat,
+    Derive,
+    Erase,
+    Extraction,
     Filing,
+    Flag,
     Forget,
     Link,
     Load,
     Recall,
     Registry,
     Remember,
+    Review,
     Shard,
     Sync,
     Tag,
@@ -25,7 +31,7 @@ from ..schemas.events import (
 )
 from ..schemas.wire import Arrival
 from ..sinks.transaction import Changes
-from . import chats, edges, extraction, filings, grouping, reinforcement, reported, resonance
+from . import chats, edges, extraction, filings, grouping, lifecycle, reinforcement, reported, resonance
 from .draft import Draft, Stamp
 
 
@@ -57,13 +63,27 @@ class Steps:
             match event:
                 case Remember():
                     extraction.remember(draft, event, stamp, self._embedded)
+                    changed = [event.memory_id, *extraction.superseded_ids(event)]
+                    lifecycle.withdraw_dependents(draft, changed, event.brain, stamp)
                 case Recall():
+                    lifecycle.thaw(draft, event.ids, stamp)
                     resonance.warm_neighbours(draft, reinforcement.on_recall(draft, event.ids, stamp), stamp)
                     reinforcement.on_edge_use(draft, event.edges or (), stamp.at)
                 case Link():
                     extraction.link(draft, event, stamp)
                 case Forget():
                     extraction.forget(draft, event, stamp)
+                    lifecycle.withdraw_dependents(draft, [event.id], event.brain, stamp)
+                case Flag():
+                    lifecycle.flag(draft, event, stamp)
+                case Review():
+                    lifecycle.review(draft, event, stamp)
+                case Derive():
+                    lifecycle.derive(draft, event, stamp, self._embedded)
+                case Extraction():
+                    lifecycle.extract(draft, event, stamp)
+                case Erase():
+                    lifecycle.erase(draft, event, stamp)
                 case Tag():
                     edits = {action: getattr(event, action) or () for action in ("add", "remove", "suggest", "accept")}
                     extraction.edit(draft, event.id, [f"{a}:{tag}" for a, tags in edits.items() for tag in tags], stamp)
@@ -79,7 +99,7 @@ class Steps:
                 case DeleteChat():
                     chats.delete(draft, event, stamp, self._embedded)
                 case Configure():
-                    self._configure(event, replaying=seq <= draft.tables.checkpoint.reembedded)
+                    self._configure(event)
                 case Filing() | Registry() | Load():
                     self._assertions.append(filings.extract(draft, self._filings[id(arrival)], stamp))
 
@@ -89,13 +109,15 @@ class Steps:
         reported.settle(self._draft, self._assertions, changes)
         return changes
 
-    def _configure(self, event: Configure, replaying: bool) -> None:
+    def _configure(self, event: Configure) -> None:
         before = self._draft.config
         after = before.changed(event.changes)
-        if replaying:  # the event may name the model that the brain had then
+        if self._draft.replaying:  # the event may name the model that the brain had then
             after = replace(after, embedding=before.embedding)
         if after.embedding != before.embedding:
             raise Refused(f"this brain's embedding model is {before.embedding.model!r}; `emberline reembed` changes it")
+        for name in after.reflection.metrics:
+            metrics.named(name)
         self._draft.configure(after)
         edges.regroup(self._draft, set(before.graph.single_valued) ^ set(after.graph.single_valued))
 
@@ -106,6 +128,12 @@ class Steps:
         changed = [memory_id for event in writes for memory_id in (event.memory_id, *extraction.superseded_ids(event))]
         turns = [event for event in events if isinstance(event, Turn)]
         changed += [*(e.id for e in events if isinstance(e, Forget | Tag)), *(turn.memory_id for turn in turns)]
+        changed += [
+            memory_id
+            for e in events
+            if isinstance(e, Derive)
+            for memory_id in (*e.inputs, *(m.id for m in e.memories or ()))
+        ]
         extraction.preload(self._draft, changed, writes)
         chats.preload(self._draft, turns)
         grouping.preload(self._draft, [event for event in events if isinstance(event, Remember | Turn)])

@@ -27,7 +27,9 @@ def bm25(_: str) -> tuple[Add, Search]:
         ids.extend(memory["id"] for memory in memories)
         index.index(bm25s.tokenize([memory["text"] for memory in memories], **options), show_progress=False)
 
-    return add, lambda query: [ids[i] for i in index.retrieve(bm25s.tokenize(query, **options), k=10)[0][0]]
+    return add, lambda query: [
+        ids[i] for i in index.retrieve(bm25s.tokenize(query, **options), k=10, show_progress=False)[0][0]
+    ]
 
 
 def mem0(folder: str, extras: bool) -> tuple[Add, Search]:

@@ -21,7 +21,7 @@ from .options import (
     existing,
     writable,
 )
-from .output import flattened, plain, print_json, print_table, progress
+from .output import plain, progress, show
 
 app = typer.Typer()
 
@@ -46,7 +46,7 @@ def worker(
 @app.command()
 def status(store: Store = None, brain: BrainName = None, as_json: Json = False) -> None:
     """Show a brain's size, model and backlog."""
-    _show(existing(store, brain).status(), as_json)
+    show(existing(store, brain).status(), as_json)
 
 
 @app.command()
@@ -63,7 +63,7 @@ def config(
     opened = writable(store, brain, model) if changes else existing(store, brain)
     if changes:
         opened.configure(_nested(changes))
-    _show(opened.config, as_json)
+    show(opened.config, as_json)
 
 
 @app.command()
@@ -129,15 +129,6 @@ def schemas(folder: Annotated[Path, typer.Argument(help="Where to put them.")]) 
             (folder / f"{kind}.json").write_text(json.dumps(schema, indent=2) + "\n")
     except OSError as error:
         raise Refused(f"cannot write to {folder}: {error.strerror}") from None
-
-
-def _show(value: object, as_json: bool) -> None:
-    import msgspec
-
-    if as_json:
-        print_json(value)
-    else:
-        print_table(["name", "value"], flattened(msgspec.to_builtins(value)))
 
 
 def _nested(assignments: list[str]) -> dict[str, Any]:

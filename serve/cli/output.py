@@ -75,6 +75,16 @@ def print_records(records: Sequence[object], columns: Sequence[str], as_json: bo
         print("Nothing matches.")
 
 
+def show(value: object, as_json: bool) -> None:
+    """One report, as names and values."""
+    import msgspec
+
+    if as_json:
+        print_json(value)
+    else:
+        print_table(["name", "value"], flattened(msgspec.to_builtins(value)))
+
+
 def _rounded(value: object) -> object:
     if isinstance(value, dict):
         return [f"{name} {_rounded(part)}" for name, part in value.items()]

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from emberline import Brain
+from emberline.schemas.events import content_hash
 from emberline.streams.commit import commit
 from tests.support import arrivals, day, dump, open_store, rows
 
@@ -94,6 +95,8 @@ OTHERS = st.one_of(
     kind("tag", {"id": IDS}, dict.fromkeys(["add", "remove", "suggest", "accept"], st.just(["career"]))),
     kind("turn", {"chat": st.just("c"), "text": TEXTS.filter(bool)}, {"id": IDS}),
     kind("delete_chat", {"chat": st.just("c"), "keep_memories": st.booleans()}),
+    kind("extraction", {"id": IDS, "content_hash": st.just(content_hash("red")), "facts": FACTS}),
+    kind("derive", {"inputs": st.dictionaries(IDS, st.integers(1, 4), min_size=1, max_size=1), "fold": st.just(True)}),
     kind("registry", {"profiles": st.lists(PROFILE, max_size=2)}),
     kind("configure", {"changes": st.sampled_from(CHANGES)}),
 )

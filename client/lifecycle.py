@@ -1,0 +1,69 @@
+"""The part of `Brain` that runs jobs, and hands work to reviewers and to the caller's model."""
+
+from collections.abc import Sequence
+
+from ..jobs import consolidation, decay, erasure, reflection, tasks, ticks
+from ..jobs.tasks import Task
+from ..recall import review, scope
+from ..schemas import wire
+from ..schemas.events import Erase
+from ..schemas.times import When, now_or
+from ..sinks.store import BrainStore
+from .verbs import Fields, Several, Verbs, listed
+
+
+class Lifecycle(Verbs):
+    """Each job is idempotent and safe beside a worker. With `dry_run` it only reports what it would do."""
+
+    _brain: BrainStore
+
+    def decay(self, *, now: When | None = None, dry_run: bool = False) -> decay.DecayReport:
+        """Write `current_heat` and `tier` into the heat table."""
+        return decay.decay(self._brain, now_or(now), dry_run)
+
+    def consolidate(self, *, now: When | None = None, dry_run: bool = False) -> consolidation.ConsolidationReport:
+        """Fold cold episodes, and flag near-duplicates."""
+        return consolidation.consolidate(self._brain, now_or(now), dry_run)
+
+    def reflect(
+        self, *, user: str | None = None, entity: str | None = None, now: When | None = None, dry_run: bool = False
+    ) -> reflection.ReflectionReport:
+        """Derive insights from recent memories."""
+        return reflection.reflect(self._brain, user, entity, now_or(now), dry_run)
+
+    def tick(self, *, now: When | None = None, force: bool = False, dry_run: bool = False) -> ticks.TickReport | None:
+        """Run all three if `tick.mode` says that they are due. None if they were not."""
+        return ticks.tick(self._brain, now_or(now), force, dry_run)
+
+    def review_queue(self, *, user: str | None = None) -> list[review.OpenPair]:
+        return self._brain.read(lambda tables: review.open_pairs(tables, scope.of_user(user)))
+
+    def erasure_reach(self, ids: Several = None, *, user: str | None = None) -> erasure.ErasureReport:
+        """What `erase` would take."""
+        request = wire.from_fields({"kind": "erase", "ids": listed(ids), "user": user}, self.name)
+        assert isinstance(request, Erase)
+        return self._brain.read(lambda tables: erasure.preview(tables, request))
+
+    def extract_pending(self, limit: int = 10, *, user: str | None = None) -> list[Task]:
+        """Narrative memories for a model to read. Answer each with `commit_extraction`."""
+        return self._brain.read(lambda tables: tasks.extractions(tables, user, scope.count("limit", limit)))
+
+    def insights_pending(self, limit: int = 10, *, user: str | None = None, now: When | None = None) -> list[Task]:
+        """Batches of memories for a model to reflect on. Answer each with `commit_insights`."""
+        return self._brain.read(lambda tables: tasks.insights(tables, user, scope.count("limit", limit), now_or(now)))
+
+    def summaries_pending(self, limit: int = 10, *, user: str | None = None) -> list[Task]:
+        """Summaries for a model to rewrite. Answer each with `commit_summary`."""
+        return self._brain.read(lambda tables: tasks.summaries(tables, user, scope.count("limit", limit)))
+
+    def commit_insights(self, memory_id: str, content_hash: str, insights: Sequence[Fields]) -> None:
+        """Each insight has `text` and `sources`. A stale hash is refused; a second answer is ignored."""
+        answer = {"insights": insights}
+        event = self._brain.read(lambda tables: tasks.insights_event(tables, memory_id, content_hash, answer))
+        self.send([event] if event else [])
+
+    def commit_summary(self, memory_id: str, content_hash: str, text: str, sources: Sequence[str]) -> None:
+        """A stale hash is refused; a second answer is ignored."""
+        answer = {"text": text, "sources": sources}
+        event = self._brain.read(lambda tables: tasks.summary_event(tables, memory_id, content_hash, answer))
+        self.send([event] if event else [])

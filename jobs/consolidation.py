@@ -1,0 +1,51 @@
+"""Flags near-duplicates and folds cold episodes. It decides outside the lock, and commits events like anyone else."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+from ..recall.review import open_pairs
+from ..schemas.events import Flag, Review, Sendable, pair_id
+from ..schemas.times import Time
+from ..sinks.filters import Column
+from ..sinks.store import BrainStore
+from . import duplicates, folding
+from .writing import decide
+
+_PAIRS_PER_EVENT = 500
+
+
+@dataclass(frozen=True)
+class ConsolidationReport:
+    flagged: dict[str, int]
+    """New pairs, by verdict."""
+    merged: int
+    folded: int
+    summaries: int
+    dropped: int
+    """Decisions whose memories changed before the commit."""
+
+
+def consolidate(brain: BrainStore, now: Time, dry_run: bool = False) -> ConsolidationReport:
+    folds = brain.read(lambda tables: folding.folds(tables, brain.name, now))
+    done = folds if dry_run else decide(brain, folds, now)
+    folded = {memory_id for event in done for memory_id in event.inputs}
+
+    pairs = [pair for pair in brain.read(duplicates.proposals) if not {pair.a, pair.b} & folded]
+    starts = range(0, len(pairs), _PAIRS_PER_EVENT)
+    flags: list[Sendable] = [Flag(brain=brain.name, pairs=pairs[start : start + _PAIRS_PER_EVENT]) for start in starts]
+    exact = []
+    if brain.require().config.consolidation.merge_exact:
+        queued = Column("verdict").equals("exact") & Column("status").equals("open")
+        exact = brain.read(lambda tables: [pair.id for pair in open_pairs(tables, queued)])
+        exact += [pair_id(pair.a, pair.b) for pair in pairs if pair.verdict == "exact"]
+    merges = [Review(brain=brain.name, pair_id=pair, approve=True) for pair in dict.fromkeys(exact)]
+    if not dry_run:
+        decide(brain, flags, now)
+    merged = merges if dry_run else decide(brain, merges, now)
+    return ConsolidationReport(
+        flagged=dict(Counter(pair.verdict for pair in pairs)),
+        merged=len(merged),
+        folded=len(folded),
+        summaries=sum(bool(event.memories) for event in done),
+        dropped=len(folds) - len(done) + len(merges) - len(merged),
+    )

@@ -1,0 +1,53 @@
+"""Writes each memory's present heat and tier, for analytics. Heat itself never depends on this job."""
+
+from dataclasses import dataclass
+
+import polars as pl
+from lancedb.table import Table as LanceTable
+from msgspec.structs import replace
+
+from ..domain.heat import heat_column, tier_column
+from ..schemas.tables import HEAT
+from ..schemas.times import Time
+from ..sinks.store import BrainStore
+from ..sinks.tables import ROW_ID, Tables
+
+_WRITTEN = ["current_heat", "tier"]
+
+
+@dataclass(frozen=True)
+class DecayReport:
+    memories: int
+    changed: int
+    hot: int
+    warm: int
+    cold: int
+
+
+def decay(brain: BrainStore, now: Time, dry_run: bool = False) -> DecayReport:
+    """Holds the brain's lock throughout, so that no recall can come between reading and writing."""
+    if dry_run:
+        return brain.read(lambda tables: _cooled(tables, now))[1]
+    brain.require()
+    with brain.transaction() as transaction:
+        cooled, report = _cooled(transaction, now)
+
+        def replace_columns(handle: LanceTable) -> None:  # leaves the other columns and the index where they are
+            handle.drop_columns(_WRITTEN)
+            handle.add_columns(cooled.to_arrow().cast(HEAT.schema.empty_table().select(_WRITTEN).schema))
+
+        if report.changed:
+            transaction.alter(HEAT, replace_columns, written=1)
+            transaction.adopt(replace(transaction.checkpoint, decayed_at=now))
+            transaction.commit()
+    return report
+
+
+def _cooled(tables: Tables, now: Time) -> tuple[pl.DataFrame, DecayReport]:
+    config = tables.checkpoint.config
+    before = tables.frame(HEAT, columns=["type", "pinned", "heat_0", "t_0", "stability", *_WRITTEN], row_ids=True)
+    before = before if before[ROW_ID].is_sorted() else before.sort(ROW_ID)
+    after = before.select(current_heat=heat_column(now, config)).with_columns(tier=tier_column(config))
+    moved = (after["current_heat"] - before["current_heat"]).abs() > 1e-12
+    tiers = {name: int((after["tier"] == name).sum()) for name in ("hot", "warm", "cold")}
+    return after, DecayReport(len(after), int((moved | (after["tier"] != before["tier"])).sum()), **tiers)

@@ -1,0 +1,84 @@
+"""Proposes pairs of one user's memories that may say the same, each with a verdict."""
+
+import itertools
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from ..domain import neighbours, verdicts, words
+from ..schemas.config import Consolidation
+from ..schemas.events import Pair, content_hash, pair_id
+from ..schemas.tables import MEMORIES, PAIRS
+from ..sinks.filters import Column
+from ..sinks.tables import Tables
+
+_SURENESS = {"exact": 0, "review": 1, "numeric_template_diff": 2}
+_USERS_AT_ONCE = 500
+
+
+def proposals(tables: Tables) -> list[Pair]:
+    """The pairs that are not in the queue and were never decided, up to the queue's room; the surest first."""
+    config = tables.checkpoint.config.consolidation
+    known = {row.id: row for row in tables.rows(PAIRS)}
+    found, waiting = [], 0
+    for memories in _by_user(tables):
+        ids, texts, seqs = (memories[name].to_list() for name in ("id", "text", "seq"))
+        for (a, b), similarity in _close(memories, texts, config).items():
+            row = known.get(pair_id(ids[a], ids[b])) if known else None
+            if row and (row.status != "open" or {row.a_hash, row.b_hash} == {content_hash(texts[i]) for i in (a, b)}):
+                waiting += row.status == "open"
+                continue
+            verdict = verdicts.verdict(texts[a], texts[b])
+            found.append(Pair(a=ids[a], b=ids[b], a_seq=seqs[a], b_seq=seqs[b], verdict=verdict, similarity=similarity))
+    found.sort(key=lambda pair: (_SURENESS[pair.verdict], -pair.similarity, pair.a, pair.b))
+    # A queue full of doubtful pairs must not keep the sure ones out.
+    exact = sum(pair.verdict == "exact" for pair in found) if config.merge_exact else 0
+    return found[: max(exact, config.max_pairs - waiting)]
+
+
+def _by_user(tables: Tables) -> Iterator[pl.DataFrame]:
+    """Each user's memories, oldest first. Filings, insights and summaries are no one's duplicates."""
+    eligible = Column("status").equals("confirmed") & Column("is_filing").equals(False)
+    users = tables.frame(MEMORIES, eligible, ["user"])["user"].unique()
+    named = users.drop_nulls().sort()
+    groups = [Column("user").isin(named.slice(start, _USERS_AT_ONCE)) for start in range(0, len(named), _USERS_AT_ONCE)]
+    columns = ["id", "user", "text", "seq", "created_at", "sources", *(["vector"] if tables.checkpoint.space else [])]
+    for whose in [Column("user").is_null(), *groups]:
+        memories = tables.frame(MEMORIES, eligible & whose, columns).filter(pl.col("sources").list.len() == 0)
+        yield from memories.sort("created_at", "seq", "id").partition_by("user")
+
+
+def _close(memories: pl.DataFrame, texts: Sequence[str], config: Consolidation) -> dict[tuple[int, int], float]:
+    """Row numbers, the earlier first, with their similarity."""
+    same: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for number, text in enumerate(texts):
+        same[verdicts.wording(text)].append(number)
+    pairs = {(first, copy): 1.0 for first, *copies in same.values() for copy in copies}
+
+    firsts = [numbers[0] for numbers in same.values()]  # a copy is close to whatever its first is
+    stems = [words.stems(texts[number]) for number in firsts]
+
+    def overlap(a: int, b: int) -> float:
+        return len(stems[a] & stems[b]) / math.sqrt(len(stems[a]) * len(stems[b]) or 1)
+
+    templates: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for number, wording in enumerate(same):
+        templates[verdicts.template(wording)].append(number)
+    close = {pair: overlap(*pair) for numbers in templates.values() for pair in itertools.pairwise(numbers)}
+    # The hashed vectors only find candidates; the words themselves decide.
+    for pair in neighbours.close_pairs(neighbours.word_vectors(stems), 0.9 * config.word_similarity):
+        if overlap(*pair) >= config.word_similarity:
+            close[pair] = overlap(*pair)
+    if "vector" in memories.columns:
+        vectors = memories["vector"].gather(firsts)
+        present = np.flatnonzero(vectors.is_not_null().to_numpy()).tolist()
+        if len(present) > 1:
+            matrix = neighbours.unit(vectors.drop_nulls().to_numpy())
+            for (a, b), cosine in neighbours.close_pairs(matrix, config.vector_similarity).items():
+                close[present[a], present[b]] = cosine
+
+    best = {b: (a, similarity) for (a, b), similarity in sorted(close.items(), key=lambda item: (item[1], item[0]))}
+    return pairs | {(firsts[a], firsts[b]): min(1.0, round(similarity, 4)) for b, (a, similarity) in best.items()}

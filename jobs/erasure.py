@@ -1,0 +1,139 @@
+"""Finishes an erasure: blanks the journal's entries, rebuilds the tables without them, and destroys the old files.
+
+Rebuilding takes with it everything that was derived, however indirectly.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from ..schemas import events, wire
+from ..schemas.events import Erase, Forget, Journaled
+from ..schemas.tables import COLD, JOURNAL, MEMORIES, PAIRS, TABLES, TURNS
+from ..sinks import maintenance, snapshots
+from ..sinks.filters import NONE, Column, Filter
+from ..sinks.store import BrainStore
+from ..sinks.tables import Tables
+from ..sinks.transaction import Delta
+from ..streams.commit import commit
+from . import rebuild
+from .upkeep import catch_up
+
+
+@dataclass
+class Reach:
+    """What an erasure takes."""
+
+    memory_ids: set[str] = field(default_factory=set)
+    """Those named, their merged duplicates, and the insights and summaries that rest on any of them."""
+    entries: set[int] = field(default_factory=set)
+    """Of the journal, by sequence number."""
+
+
+@dataclass(frozen=True)
+class ErasureReport:
+    memories: int
+    events: int
+
+
+def preview(tables: Tables, request: Erase) -> ErasureReport:
+    found = reach(tables, request, tables.checkpoint.head.seq + 1)
+    named = Column("id").isin(found.memory_ids)
+    present = {row for table in (MEMORIES, COLD, TURNS) for row in tables.frame(table, named, ["id"])["id"]}
+    return ErasureReport(len(present), len(found.entries))
+
+
+def finish(brain: BrainStore) -> None:
+    """Does nothing unless an erasure is marked. Safe to run again after a crash at any point."""
+    while brain.state().erasing:
+        head = brain.require().head
+        # With its successor gone from the journal, a superseded memory would come back to life.
+        if orphans := brain.read(_orphans):
+            commit(brain, [wire.originate(Forget(brain=brain.name, id=memory_id)) for memory_id in orphans])
+            head = brain.require().head
+        _destroy(brain, since=head.seq)
+        catch_up(brain)
+
+
+def reach(tables: Tables, request: Erase, before: int) -> Reach:
+    """Of what was written before the entry `before`. A later write under the same id is new."""
+    found = Reach(set(request.ids or ()))
+    if request.user is not None:
+        for table in (MEMORIES, COLD, TURNS):
+            found.memory_ids.update(tables.frame(table, Column("user").equals(request.user), ["id"])["id"])
+    merged = tables.frame(PAIRS, Column("status").equals("approved"), ["a", "b"]).rows()
+    ties = [(set(pair), set(pair)) for pair in merged]
+    for _, event in _events(tables, Column("kind").equals("derive")):
+        if isinstance(event, events.Derive):
+            made = {memory.id for memory in event.memories or ()}
+            ties.append(({*event.inputs, *made}, made))
+    while more := {m for causes, effects in ties if causes & found.memory_ids for m in effects} - found.memory_ids:
+        found.memory_ids |= more
+    for seq, event in _events(tables, Column("seq") <= before - 1):
+        if _concerns(event, found.memory_ids, request.user):
+            found.entries.add(seq)
+    return found
+
+
+def _concerns(event: Journaled, ids: set[str], user: str | None) -> bool:
+    match event:
+        case events.Remember() | events.Turn() | events.Forget() | events.Tag() | events.Extraction():
+            return event.id in ids
+        case events.Link():
+            return event.a in ids or event.b in ids
+        case events.Recall():
+            return bool(event.ids) and ids.issuperset(event.ids)
+        case events.Shard():
+            named = {*(event.add or ()), *(event.remove or ())}
+            return bool(named) and named <= ids
+        case events.Derive():
+            return not ids.isdisjoint([*event.inputs, *(memory.id for memory in event.memories or ())])
+        case events.Sync() | events.DeleteChat():
+            return user is not None and event.user == user
+        case events.Filing():
+            return event.accession in ids
+    return False
+
+
+def _events(tables: Tables, where: Filter) -> Iterator[tuple[int, Journaled]]:
+    for entries in rebuild.journal(tables, where):
+        for entry in entries:
+            if entry.body:
+                yield entry.seq, wire.from_journal(entry.body, entry.event_id, entry.at).event
+
+
+def _requests(tables: Tables) -> Iterable[tuple[int, Erase]]:
+    """A finished request is blanked with the rest, since it names what was erased."""
+    return [(seq, event) for seq, event in _events(tables, Column("kind").equals("erase")) if isinstance(event, Erase)]
+
+
+def _orphans(tables: Tables) -> list[str]:
+    ids = set().union(*(reach(tables, request, seq).memory_ids for seq, request in _requests(tables)))
+    where = Column("superseded_by").isin(ids) & Column("status").equals("superseded") if ids else NONE
+    return sorted(set(tables.frame(MEMORIES, where, ["id"])["id"]) - ids)
+
+
+def _destroy(brain: BrainStore, since: int) -> None:
+    with brain.transaction() as transaction:
+        old = brain.view()
+        requests = list(_requests(old))
+        if not transaction.checkpoint.erasing or any(seq > since for seq, _ in requests):
+            return  # another process has finished it, or has asked for more
+        if requests:
+            rebuild.verify_journal(old)
+            reaches = [reach(old, request, seq) for seq, request in requests]
+            blank = {seq for seq, _ in requests}.union(*(found.entries for found in reaches))
+            transaction.clear([JOURNAL])
+            for entries in rebuild.journal(old):
+                kept = [replace(entry, body=None, salt=None) if entry.seq in blank else entry for entry in entries]
+                transaction.write({JOURNAL: Delta(added=[JOURNAL.to_arrow(kept)])})
+            start = replace(old.checkpoint, erasures=old.checkpoint.erasures + 1)
+            rebuild.replay(transaction, old, start, without=set().union(*(found.memory_ids for found in reaches)))
+            transaction.commit()
+        snapshots.discard_all(brain)
+        for table in TABLES.values():
+            maintenance.destroy_history(transaction, table)
+        transaction.adopt(replace(transaction.checkpoint, erasing=False))
+        transaction.commit()
+    brain.close()

@@ -1,0 +1,73 @@
+"""Decides which cold episodes to move to cold storage, and writes the summaries that stand for them."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from ..domain.heat import heat_column
+from ..domain.summaries import Summariser
+from ..schemas.events import MAX_TEXT_BYTES, Derive, Derived, digest_id
+from ..schemas.tables import HEAT, MEMORIES
+from ..schemas.times import Time
+from ..sinks.filters import Column
+from ..sinks.tables import Tables
+
+
+def folds(tables: Tables, brain: str, now: Time) -> list[Derive]:
+    config = tables.checkpoint.config
+    rules = config.consolidation
+    episodes = Column("type").equals("episodic") & Column("status").equals("confirmed") & Column("pinned").equals(False)
+    cold = tables.frame(HEAT, episodes).filter(heat_column(now, config) < rules.cold_threshold)
+    if len(cold) < rules.cold_count_trigger:
+        return []
+    columns = [
+        "id",
+        "user",
+        "text",
+        "chat",
+        "place",
+        "topic",
+        "entity_ids",
+        "named_ids",
+        "auto_tags",
+        "created_at",
+        "seq",
+    ]
+    memories = tables.frame(MEMORIES, episodes, columns).join(cold.select("t_0", id="memory_id"), on="id")
+    summarisers: dict[str | None, Summariser] = {}
+    events = []
+    for group in _groups(memories, rules.max_group, alone=rules.strategy == "archive"):
+        inputs, user, summaries = dict(group.select("id", "seq").rows()), group["user"][0], None
+        if rules.strategy == "fold":
+            if user not in summarisers:  # no user's words may shape another's summary
+                summarisers[user] = Summariser(memories.filter(pl.col("user").eq_missing(user))["text"])
+            text = summarisers[user].summary(group["text"].to_list(), rules.summary_share)
+            text = text.encode()[:MAX_TEXT_BYTES].decode(errors="ignore")
+            summaries = [
+                Derived(id=f"summary:{digest_id(repr(inputs))}", text=text, type="semantic", sources=list(inputs))
+            ]
+        touched = Time(group["t_0"].cast(pl.Int64).sort()[-1])
+        events.append(Derive(brain=brain, inputs=inputs, memories=summaries, fold=True, touched_by=touched))
+    return events
+
+
+def _groups(memories: pl.DataFrame, size: int, alone: bool) -> Iterator[pl.DataFrame]:
+    """One user's related memories in order: by chat, else entity, topic or tag, else month, else just by time."""
+    first = [pl.col(name).list.first() for name in ("entity_ids", "named_ids")]
+    ties = [
+        pl.col("chat").replace("", None),
+        pl.coalesce(*first),
+        pl.coalesce("topic", pl.col("auto_tags").list.first()),
+        pl.col("created_at").dt.to_string("%Y-%m"),
+        pl.lit(""),
+    ]
+    position = pl.col("place").str.extract(r"(\d+)$").cast(pl.Int64)
+    rest = memories.sort("created_at", position, "seq", "id")
+    for tie in ties:
+        marked = rest.with_columns(tie=tie)
+        enough = 1 if alone else 3 if tie is not ties[-1] and tie is not ties[0] else 2
+        related = pl.col("tie").is_not_null() & (pl.len().over("user", "tie") >= enough)
+        for group in marked.filter(related).partition_by("user", "tie"):
+            parts = -(-len(group) // size)
+            yield from group.with_columns(part=pl.int_range(pl.len()) * parts // pl.len()).partition_by("part")
+        rest = marked.filter(~related).drop("tie")

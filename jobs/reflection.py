@@ -1,0 +1,175 @@
+"""Derives insights from recent memories, and keeps the stored ones in step with the evidence."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+import polars as pl
+
+from ..domain import insights, metrics
+from ..domain.insights import Insight, Note, Point
+from ..recall import entities
+from ..recall.facts import Moment
+from ..recall.memories import READ
+from ..recall.scope import of_user
+from ..recall.sec.panel import panel
+from ..schemas.events import Derive, Derived, digest_id
+from ..schemas.rows import MemoryRow
+from ..schemas.tables import COLD, EDGES, FILINGS, MEMORIES, MENTIONS, TOPICS
+from ..schemas.times import DAY, Time, parse_time
+from ..sinks.filters import ALL, Column
+from ..sinks.store import BrainStore
+from ..sinks.tables import Tables
+from .writing import decide
+
+AUTHOR = "reflection"
+
+_MAX_SOURCES = 200
+_LIVE = Column("status").isin(["confirmed", "folded"])
+
+
+@dataclass
+class ReflectionReport:
+    insights: list[str] = field(default_factory=list)
+    """The texts of the new ones."""
+    superseded: int = 0
+    unchanged: int = 0
+    dropped: int = 0
+
+
+def reflect(
+    brain: BrainStore, user: str | None, entity: str | None, now: Time, dry_run: bool = False
+) -> ReflectionReport:
+    """`user` None covers every user, each apart. `entity` narrows it to the memories that mention one."""
+    events, unchanged = brain.read(lambda tables: _decisions(tables, brain.name, user, entity, now))
+    done = events if dry_run else decide(brain, events, now)
+    stored = [memory for event in done for memory in event.memories or ()]
+    superseded = sum(bool(memory.supersedes) for memory in stored)
+    return ReflectionReport([memory.text for memory in stored], superseded, unchanged, len(events) - len(done))
+
+
+def _decisions(tables: Tables, brain: str, user: str | None, entity: str | None, now: Time) -> tuple[list[Derive], int]:
+    about = entity and entities.find(tables, entity, user=user).id
+    found = list(_from_memories(tables, user, about, now))
+    found += [(None, insight) for insight in _from_filings(tables, about, now)] if user is None else []
+    earlier: dict[tuple[str | None, str], list[tuple[str, MemoryRow]]] = {}
+    for row in tables.rows(
+        MEMORIES, Column("author").equals(AUTHOR) & Column("type").equals("insight") & of_user(user), READ
+    ):
+        kind, subject = (msgspec.json.decode(row.metadata or "{}").get(name, "") for name in ("kind", "subject"))
+        earlier.setdefault((row.user, kind), []).append((subject, row))
+    cited = Column("id").isin({source for _, insight in found for source in insight.sources[-_MAX_SOURCES:]}) & _LIVE
+    seqs = dict(row for table in (MEMORIES, COLD) for row in tables.frame(table, cited, ["id", "seq"]).rows())
+
+    events, unchanged = [], 0
+    for owner, insight in found:
+        sources = [source for source in insight.sources[-_MAX_SOURCES:] if source in seqs]
+        before = _predecessors(insight, earlier.get((owner, insight.kind), []))
+        # This also keeps away one that somebody has forgotten, until the evidence changes.
+        if any((row.text, row.sources) == (insight.text, tuple(sources)) and not row.superseded_by for row in before):
+            unchanged += 1
+        elif sources:
+            memory = Derived(
+                id=f"insight:{digest_id(repr((owner, insight, [row.id for row in before])))}",
+                text=insight.text,
+                type="insight",
+                sources=sources,
+                author=AUTHOR,
+                supersedes=[row.id for row in before if row.status == "confirmed"] or None,
+                metadata={"kind": insight.kind, "subject": insight.subject},
+            )
+            events.append(Derive(brain=brain, inputs={source: seqs[source] for source in sources}, memories=[memory]))
+    return events, unchanged
+
+
+def _predecessors(insight: Insight, earlier: Sequence[tuple[str, MemoryRow]]) -> list[MemoryRow]:
+    """A habit's words can shift as it grows, so it is also known by its sources."""
+    sources = set(insight.sources) if insight.kind == "habit" else set()
+    same = (
+        row
+        for subject, row in earlier
+        if subject == insight.subject or 2 * len(sources & set(row.sources)) > len(row.sources)
+    )
+    return sorted(same, key=lambda row: row.id)
+
+
+def _from_memories(
+    tables: Tables, user: str | None, about: str | None, now: Time
+) -> Iterator[tuple[str | None, Insight]]:
+    config = tables.checkpoint.config.reflection
+    recent = (Column("created_at") > Time(now - int(config.window_days * DAY))) & (Column("created_at") <= now)
+    where = _LIVE & recent & of_user(user) & Column("is_filing").equals(False) & Column("type").differs("insight")
+    if about:
+        mentions = tables.frame(MENTIONS, Column("entity_id").equals(about) & Column("circle").is_set(), ["memory_id"])
+        where &= Column("id").isin(mentions["memory_id"])
+    columns = ["id", "text", "created_at", "user", "shards", "sources"]
+    memories = pl.concat(tables.frame(table, where, columns) for table in (MEMORIES, COLD))
+    memories = (
+        memories.filter(pl.col("sources").list.len() == 0).cast({"created_at": pl.Int64}).sort("created_at", "id")
+    )
+    stated = Column("timeline").is_set() & Column("known_to").is_null() & of_user(user)
+    edges = tables.frame(EDGES, stated & (Column("subject_id").equals(about) if about else ALL))
+    edges = edges.join(memories.select(memory_id="id"), on="memory_id").cast({"valid_from": pl.Int64})
+    edges_by_user = edges.partition_by("user", as_dict=True)
+    topics = dict(tables.frame(TOPICS, ALL, ["id", "name"]).rows())
+
+    for (owner,), theirs in memories.partition_by("user", as_dict=True).items():
+        theirs = theirs.tail(config.max_memories)
+        notes = [Note(*row) for row in theirs.select("id", "text", "created_at").rows()]
+        found = list(_from_facts(tables, edges_by_user.get((owner,), edges.clear())))
+        explained = {source for insight in found for source in insight.sources}
+        series = insights.series_in_text([note for note in notes if note.id not in explained])
+        found += filter(None, (insights.trend(subject, points, None, config) for subject, points in series))
+        found += insights.habits([note for note in notes if note.id not in explained], config)
+        explained = {source for insight in found for source in insight.sources}
+        found += _themes(tables, theirs.filter(~pl.col("id").is_in(explained)), topics)
+        yield from ((owner, insight) for insight in found[: config.max_insights])
+
+
+def _from_facts(tables: Tables, edges: pl.DataFrame) -> Iterator[Insight]:
+    config = tables.checkpoint.config
+    measured = pl.when(pl.col("value").is_not_null()).then("object")
+    keyed = edges.with_columns(measured=measured).sort("subject_id", "predicate", "valid_from", "edge_id")
+    for group in keyed.partition_by("subject_id", "predicate", "measured", "unit"):
+        first = group.row(0, named=True)
+        subject = " ".join(filter(None, (first["subject"], first["predicate"].replace("_", " "), first["measured"])))
+        found = None
+        if not group["value"].has_nulls():
+            points = [Point(*row) for row in group.select("valid_from", "value", "memory_id").rows()]
+            found = insights.trend(subject, points, first["unit"], config.reflection)
+        if not found and first["predicate"] in config.graph.single_valued:
+            values = group.select(
+                "valid_from", pl.coalesce("object", "literal", pl.col("value").cast(pl.String)), "memory_id"
+            )
+            found = insights.changing(f'"{subject}"', [Point(*row) for row in values.rows()], config.reflection)
+        if found:
+            yield found
+
+
+def _themes(tables: Tables, memories: pl.DataFrame, topics: dict[str, str]) -> Iterator[Insight]:
+    """The strongest first; none rests mostly on the memories of another."""
+    members = memories.explode("shards").filter(pl.col("shards").str.starts_with("semantic:"))
+    taken: set[str] = set()
+    for group in sorted(members.partition_by("shards"), key=lambda group: (-len(group), group["shards"][0])):
+        shard, notes = group["shards"][0], [Note(*row) for row in group.select("id", "text", "created_at").rows()]
+        name = insights.common_words(notes) if shard in topics else shard.partition(":")[2]
+        found = name and insights.theme(shard, name, notes, tables.checkpoint.config.reflection)
+        if found and 2 * len(taken.intersection(found.sources)) < len(notes):
+            taken.update(found.sources)
+            yield found
+
+
+def _from_filings(tables: Tables, about: str | None, now: Time) -> Iterator[Insight]:
+    """Trends in the annual metrics of companies that still report."""
+    config = tables.checkpoint.config.reflection
+    for name in config.metrics if tables.count(FILINGS) else ():
+        rows = panel(tables, metrics.named(name), "annual", Moment(now, now), [about] if about else None)
+        for company in rows.partition_by("cik"):
+            years = company.filter(unit=company["unit"][-1]).tail(2 * config.min_support)
+            points = [
+                Point(parse_time(end), *rest) for end, *rest in years.select("period_end", "value", "accession").rows()
+            ]
+            subject = f"{company['company'][0]} annual {name.replace('_', ' ')}"
+            is_current = points[-1].at > now - (365 + config.window_days) * DAY
+            if is_current and (found := insights.trend(subject, points, company["unit"][-1], config)):
+                yield found._replace(subject=f"cik:{company['cik'][0]} {name}")

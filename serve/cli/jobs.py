@@ -1,0 +1,138 @@
+"""Commands that tend a brain."""
+
+import os
+from typing import Annotated
+
+import typer
+
+from ...schemas.errors import EmberlineError, Refused
+from .options import BrainName, DryRun, Json, Store, User, Yes, existing
+from .output import complain, on_terminal, print_json, print_records, progress, show
+
+app = typer.Typer()
+
+Now = Annotated[str | None, typer.Option(help="Run as if it were this time [now].")]
+
+
+@app.command()
+def decay(
+    now: Now = None, dry_run: DryRun = False, store: Store = None, brain: BrainName = None, as_json: Json = False
+) -> None:
+    """Write each memory's present heat and tier."""
+    show(existing(store, brain).decay(now=now, dry_run=dry_run), as_json)
+
+
+@app.command()
+def consolidate(
+    now: Now = None, dry_run: DryRun = False, store: Store = None, brain: BrainName = None, as_json: Json = False
+) -> None:
+    """Fold cold episodes, and flag near-duplicates."""
+    show(existing(store, brain).consolidate(now=now, dry_run=dry_run), as_json)
+
+
+@app.command()
+def reflect(
+    user: User = None,
+    entity: Annotated[str | None, typer.Option(help="Only about this entity.")] = None,
+    now: Now = None,
+    dry_run: DryRun = False,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+) -> None:
+    """Derive insights from recent memories."""
+    show(existing(store, brain).reflect(user=user, entity=entity, now=now, dry_run=dry_run), as_json)
+
+
+@app.command()
+def tick(
+    force: Annotated[bool, typer.Option("--force", help="Also where the jobs are not due.")] = False,
+    now: Now = None,
+    dry_run: DryRun = False,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+) -> None:
+    """Run the jobs that are due, in one brain or else in all. For cron."""
+    from ...client.brain import brain_names
+
+    named = brain or os.environ.get("EMBERLINE_BRAIN")
+    reports, failed = {}, False
+    for name in [named] if named else brain_names(store) or ["default"]:
+        try:
+            reports[name] = existing(store, name).tick(now=now, force=force, dry_run=dry_run) or "not due"
+        except EmberlineError as error:  # one brain's trouble must not stop the others
+            complain(str(error))
+            failed = True
+    if reports:
+        show(reports, as_json)
+    raise typer.Exit(failed)
+
+
+@app.command()
+def review(
+    approve: Annotated[list[str] | None, typer.Option(help="Merge this pair.")] = None,
+    reject: Annotated[list[str] | None, typer.Option(help="Keep both of this pair.")] = None,
+    user: User = None,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+) -> None:
+    """Decide pairs of near-duplicates, and list those that are open."""
+    opened = existing(store, brain)
+    for pair_id in approve or ():
+        opened.approve(pair_id)
+    for pair_id in reject or ():
+        opened.reject(pair_id)
+    print_records(opened.review_queue(user=user), ["id", "verdict", "user", "a_text", "b_text"], as_json)
+
+
+@app.command()
+def erase(
+    ids: Annotated[list[str] | None, typer.Argument(metavar="[ID]...")] = None,
+    user: Annotated[str | None, typer.Option(help="Everything of this user's.")] = None,
+    dry_run: DryRun = False,
+    yes: Yes = False,
+    store: Store = None,
+    brain: BrainName = None,
+) -> None:
+    """Destroy memories, their history and whatever was derived from them. This cannot be undone."""
+    opened = existing(store, brain)
+    reach = opened.erasure_reach(ids or None, user=user)
+    if not (reach.memories or reach.events):
+        raise Refused("there is nothing to erase under those ids or that user")
+    print(f"This destroys {reach.memories:,} memories and blanks {reach.events:,} journal entries.")
+    if dry_run:
+        return
+    if not yes:
+        if not on_terminal():
+            raise Refused("erasing cannot be undone: give --yes")
+        typer.confirm("Go on?", abort=True)
+    opened.erase(ids or None, user=user)
+    print("Erased.")
+
+
+@app.command()
+def assist(
+    url: Annotated[str, typer.Option("--url", "--base-url", envvar="EMBERLINE_ASSIST_URL", help="Ends in /v1.")],
+    model: Annotated[str, typer.Option(envvar="EMBERLINE_ASSIST_MODEL", help="The endpoint's name for the model.")],
+    limit: Annotated[int | None, typer.Option(help="Stop after this many tasks.")] = None,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+) -> None:
+    """Have your own language model extract facts and write insights and summaries.
+
+    Memories' texts go to the OpenAI-compatible endpoint that you name, with EMBERLINE_ASSIST_API_KEY if it is set.
+    """
+    from ...client.assist import assist
+
+    with progress("tasks") as advance:
+        report = assist(existing(store, brain), url, model, os.environ.get("EMBERLINE_ASSIST_API_KEY"), limit, advance)
+    for task, reason in report.failed.items():
+        complain(f"{task}: {reason}")
+    if as_json:
+        print_json(report)
+    else:
+        print(f"{report.done.total():,} tasks done, {len(report.failed):,} failed")
+    raise typer.Exit(bool(report.failed))

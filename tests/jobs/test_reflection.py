@@ -1,0 +1,80 @@
+import random
+
+from tests.jobs.sec.samples import accn, companyfacts, number, save
+from tests.support import day, dump, fact, ids
+
+NOW = day(100)
+
+
+def insights(brain, **options):
+    brain.reflect(now=NOW, **options)
+    return [memory.text for memory in brain.memories(type="insight")]
+
+
+def swim(week):
+    place = ["alone", "with Bob", "before work"][week % 3]
+    return {"id": f"s{week}", "text": f"Ada went swimming {place}", "user": "ada", "at": day(1 + 7 * week)}
+
+
+def test_habit_has_its_cadence_and_sources_and_new_evidence_supersedes_it(brain):
+    brain.remember_many(map(swim, range(5)))
+    before = dump(brain)
+    assert (len(brain.reflect(now=NOW, dry_run=True).insights), dump(brain)) == (1, before)
+    assert insights(brain) == [
+        'Habit: "Ada went swimming" every week, on Tuesdays (5 times from 2024-01-02 to 2024-01-30).'
+    ]
+    [first], before = brain.memories(type="insight"), dump(brain)
+    assert (first.user, first.sources) == ("ada", [f"s{week}" for week in range(5)])
+    assert (brain.reflect(now=NOW).unchanged, dump(brain)) == (1, before)
+    brain.remember_many([swim(5)])
+    [text] = insights(brain)
+    assert ("6 times" in text, brain.get(first.id).status) == (True, "superseded")
+
+
+def test_losing_its_sources_withdraws_an_insight(brain):
+    brain.remember_many(map(swim, range(5)))
+    assert insights(brain, user="bob") == []
+    assert len(insights(brain, user="ada")) == 1
+    brain.forget("s0")
+    brain.remember("It was Bob who swam", id="s1")
+    assert brain.memories(type="insight") == insights(brain) == []
+
+
+def test_trends_changes_and_themes(brain):
+    days = (1, 9, 12, 30, 61)
+    for at, weight, city, topic in zip(days, (82, 81.5, 80, 79.2, 78), "ABCBC", "vwxyz", strict=True):
+        brain.remember(f"Weighed {weight} kg", user="text", at=day(at))
+        brain.remember(
+            topic,
+            user="facts",
+            at=day(at),
+            facts=[{"subject": "Shop", "predicate": "sold", "value": at, "unit": "cakes"}],
+        )
+        brain.remember(topic, user="moves", at=day(at), facts=[fact("Zed", "lives_in", f"City {city}")])
+        brain.remember(topic, user="theme", at=day(at), entities=["Kubernetes"])
+    assert sorted(text.partition(" from 2024")[0] for text in insights(brain)) == [
+        '"Zed lives in" keeps changing: 4 changes',
+        "Recurring theme: kubernetes came up on 5 days",
+        'Trend: "Weighed … kg" is falling, from 82 to 78 over 5 readings',
+        "Trend: Shop sold is rising, from 1 to 61 cakes over 5 readings",
+    ]
+
+
+def test_noise_and_other_users_make_no_insight(brain):
+    rng = random.Random(1)
+    words = [f"word{letter}{other}" for letter in "abcdefgh" for other in "abcdefgh"]
+    brain.remember_many({"text": " ".join(["Ada", *rng.sample(words, 5)]), "at": day(n)} for n in range(60))
+    brain.remember_many({"text": f"The dice showed {v}", "at": day(n * n)} for n, v in enumerate([3, 6, 1, 5, 2, 4, 5]))
+    brain.remember_many(swim(week) | {"user": f"u{week}"} for week in range(6))
+    assert insights(brain) == []
+
+
+def test_trend_in_an_sec_metric(brain, tmp_path):
+    years = [
+        number(y - 2018, f"{y + 1}-02-01", (y - 2018) * 100, f"{y}-01-01", f"{y}-12-31") for y in range(2019, 2024)
+    ]
+    brain.sec.build(save(tmp_path / "facts.json", companyfacts(7, "Initech", *years)))
+    assert insights(brain, entity="Initech") == [
+        "Trend: Initech annual revenue is rising, from 100 to 500 USD over 5 readings from 2019-12-31 to 2023-12-31."
+    ]
+    assert brain.get(ids(brain.memories(type="insight"))[0]).sources == list(map(accn, range(1, 6)))
