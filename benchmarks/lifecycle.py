@@ -63,7 +63,7 @@ def year(store: str, commits: int = 5000) -> None:
             versions = max(len(table.list_versions()) for table in tables)
             search = median_ms(lambda: brain.search(rng.choice(texts)), 20)
             print(
-                f"{number + 1} commits: at most {fragments} fragments and {versions} versions a table; search {search:.0f} ms"
+                f"{number + 1} commits: per table ≤ {fragments} fragments, {versions} versions; search {search:.0f} ms"
             )
 
     def contents() -> dict[str, Any]:

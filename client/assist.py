@@ -17,7 +17,6 @@ from .brain import Brain
 RETRY_SECONDS = (1.0, 4.0, 16.0)
 
 _BATCH = 20
-_FIELDS = {"extraction": {"entities", "facts", "tags"}, "insights": {"insights"}, "summary": {"text", "sources"}}
 
 
 @dataclass
@@ -41,6 +40,7 @@ def assist(
         (brain.extract_pending, brain.commit_extraction),
         (brain.summaries_pending, brain.commit_summary),
         (brain.insights_pending, brain.commit_insights),
+        (brain.decisions.lessons_pending, brain.decisions.commit_lesson),
     ]
     report, tried = AssistReport(), set[tuple[str, str, str]]()
     with httpx.Client(headers={"Authorization": f"Bearer {api_key}"} if api_key else {}, timeout=300) as client:
@@ -101,7 +101,7 @@ def _answer(content: str, task: Task) -> dict[str, Any]:
         answer = msgspec.json.decode(found[0] if found else "", type=dict[str, Any])
     except (ValueError, RecursionError):
         raise Refused(f"the model did not answer with a JSON object: {content[:80]!r}") from None
-    expected = _FIELDS[task.kind]
-    if answer.keys() - expected or (task.kind != "extraction" and expected - answer.keys()):
+    expected = task.schema["properties"].keys()
+    if not expected >= answer.keys() >= set(task.schema.get("required", ())):
         raise Refused(f"the model answered with the fields {sorted(answer)}, not {sorted(expected)}")
     return answer

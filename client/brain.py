@@ -7,7 +7,7 @@ import igraph
 import polars as pl
 from lancedb.table import Table as LanceTable
 
-from ..jobs import ingest, rebuild, status, writing
+from ..jobs import ingest, rebuild, status, verification, writing
 from ..recall import facts, graph, groups, memories, scope, search, walks
 from ..recall.context import Context
 from ..recall.context import context as build_context
@@ -18,10 +18,12 @@ from ..recall.search import Hit
 from ..schemas import settings
 from ..schemas.config import Config
 from ..schemas.errors import ModelError, NotFound
+from ..schemas.state import Head
 from ..schemas.tables import TABLES
 from ..schemas.times import When, clock, now_or, to_datetime
 from ..schemas.wire import Arrival
 from ..sinks.store import Store
+from .decisions import Decisions
 from .lifecycle import Lifecycle
 from .sec import PathLike, Sec
 
@@ -48,6 +50,7 @@ class Brain(Lifecycle):
         self._store = Store(settings.store_folder(store), model)
         self._brain = self._store.brain(self.name)
         self.sec = Sec(self._brain)
+        self.decisions = Decisions(self._brain, self._sent)
         own = self.config.embedding.model
         if embedding_model and own != model:
             raise ModelError(f"the brain {self.name!r} uses the embedding model {own!r}, not {model!r}")
@@ -232,6 +235,10 @@ class Brain(Lifecycle):
     def rebuild(self, progress: Progress = _quietly) -> int:
         """Check the journal's hash chain and make every other table anew. Returns the number of events."""
         return rebuild.rebuild(self._brain, progress)
+
+    def verify(self) -> Head:
+        """Check the journal's hash chain, and return its end. Raises FormatError at a missing or altered entry."""
+        return verification.verify(self._brain)
 
     def reembed(self, model: str, progress: Progress = _quietly) -> None:
         """Move the brain to another embedding model. Until this returns, search finds some memories by keyword only."""

@@ -7,6 +7,7 @@ from ..schemas.errors import Refused
 from ..schemas.settings import KafkaSettings, brain_name
 from ..schemas.wire import Arrival
 from ..streams.kafka import Sender, ensure_topics
+from .traces import Traces
 from .verbs import Verbs
 
 
@@ -25,6 +26,7 @@ class Producer(Verbs):
         ensure_topics(self.settings, self._topics.inputs)
         self._sender = Sender(self.settings)
         self._closed = False
+        self.decisions = Traces(self._sent)
 
     def flush(self) -> None:
         """Block until Kafka has every event sent so far."""

@@ -109,8 +109,7 @@ class Verbs(ABC):
     ) -> str:
         """Add a message to a user's chat. Returns its id, which is also its memory's."""
         fields = {name: value for name, value in locals().items() if name != "self"}
-        [arrival] = self._arrivals([fields | {"kind": "turn"}])
-        self._deliver([arrival])
+        [arrival] = self._sent([fields | {"kind": "turn"}])
         return arrival.event.memory_id if isinstance(arrival.event, Turn) and not arrival.echo else ""
 
     def sync(self, chat: str, *, user: str | None = None, event_id: str | None = None) -> None:
@@ -157,7 +156,12 @@ class Verbs(ABC):
 
     def send(self, events: Iterable[Fields]) -> None:
         """Events of any kind, as dicts. `kind` defaults to `remember`."""
-        self._deliver(self._arrivals(events))
+        self._sent(events)
+
+    def _sent(self, events: Iterable[Fields]) -> list[Arrival]:
+        batch = self._arrivals(events)
+        self._deliver(batch)
+        return batch
 
     @abstractmethod
     def close(self) -> None: ...

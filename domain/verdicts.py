@@ -21,13 +21,13 @@ _UNIT_AFTER_NUMBER = re.compile(r"\d ?([kmgtp][a-z]{1,3})\b", re.IGNORECASE)
 _QUANTITY_WORDS = frozenset(
     re.findall(
         r"\S+",
-        """- + % $ € £ ¥ zero one two three four five six seven eight nine ten eleven twelve twenty thirty forty fifty half
-        hundred thousand million billion trillion thousands millions billions k m mm b bn percent bps first second
-        third fourth st nd rd th q fy am pm usd eur gbp cad jpy chf cny dollar dollars euro euros cent cents pounds mg
-        g kg lb lbs oz ml l cm km miles feet kb mb gb tb kw mw ms seconds minute minutes hour hours day days week
-        weeks month months year years january february march april may june july august september october november
-        december jan feb mar apr jun jul aug sep sept oct nov dec monday tuesday wednesday thursday friday
-        saturday sunday""",
+        """- + % $ € £ ¥ zero one two three four five six seven eight nine ten eleven twelve twenty thirty forty
+        fifty half hundred thousand million billion trillion thousands millions billions k m mm b bn percent bps
+        first second third fourth st nd rd th q fy am pm usd eur gbp cad jpy chf cny dollar dollars euro euros
+        cent cents pounds mg g kg lb lbs oz ml l cm km miles feet kb mb gb tb kw mw ms seconds minute minutes hour
+        hours day days week weeks month months year years january february march april may june july august
+        september october november december jan feb mar apr jun jul aug sep sept oct nov dec monday tuesday
+        wednesday thursday friday saturday sunday""",
     )
 )
 

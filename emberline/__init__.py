@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from .client.brain import Brain as Brain
     from .client.producer import Producer as Producer
+    from .decisions.clutch import nvidia_smi as nvidia_smi
+    from .decisions.precedent import Precedent as Precedent
     from .recall.context import Context as Context
     from .recall.memories import Memory as Memory
     from .recall.memories import Version as Version
@@ -25,6 +27,11 @@ if TYPE_CHECKING:
     from .schemas.errors import Stale as Stale
     from .schemas.errors import StoreError as StoreError
     from .schemas.settings import KafkaSettings as KafkaSettings
+    from .schemas.traces import Difficulty as Difficulty
+    from .schemas.traces import Lesson as Lesson
+    from .schemas.traces import MemoryStore as MemoryStore
+    from .schemas.traces import PriorAttempt as PriorAttempt
+    from .schemas.traces import WorkItem as WorkItem
 
 _HOMES = {
     "Ambiguous": "schemas.errors",
@@ -32,19 +39,26 @@ _HOMES = {
     "BrokerError": "schemas.errors",
     "Config": "schemas.config",
     "Context": "recall.context",
+    "Difficulty": "schemas.traces",
     "DownloadError": "schemas.errors",
     "EmberlineError": "schemas.errors",
     "FormatError": "schemas.errors",
     "Hit": "recall.search",
     "KafkaSettings": "schemas.settings",
+    "Lesson": "schemas.traces",
     "Memory": "recall.memories",
+    "MemoryStore": "schemas.traces",
     "ModelError": "schemas.errors",
     "NotFound": "schemas.errors",
+    "Precedent": "decisions.precedent",
+    "PriorAttempt": "schemas.traces",
     "Producer": "client.producer",
     "Refused": "schemas.errors",
     "Stale": "schemas.errors",
     "StoreError": "schemas.errors",
     "Version": "recall.memories",
+    "WorkItem": "schemas.traces",
+    "nvidia_smi": "decisions.clutch",
 }
 
 if not TYPE_CHECKING:

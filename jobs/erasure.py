@@ -19,6 +19,7 @@ from ..sinks.transaction import Delta
 from ..streams.commit import commit
 from . import rebuild
 from .upkeep import catch_up
+from .verification import journal, verify_journal
 
 
 @dataclass
@@ -80,6 +81,12 @@ def _concerns(event: Journaled, ids: set[str], user: str | None) -> bool:
     match event:
         case events.Remember() | events.Turn() | events.Forget() | events.Tag() | events.Extraction():
             return event.id in ids
+        case events.Run() | events.Item():
+            return event.id in ids
+        case events.Attempt():  # its prompt may quote the memories that it used
+            return not ids.isdisjoint([event.attempt_id, event.item, event.run, *(event.memories or ())])
+        case events.SaveLesson():
+            return event.lesson_id in ids
         case events.Link():
             return event.a in ids or event.b in ids
         case events.Recall():
@@ -97,7 +104,7 @@ def _concerns(event: Journaled, ids: set[str], user: str | None) -> bool:
 
 
 def _events(tables: Tables, where: Filter) -> Iterator[tuple[int, Journaled]]:
-    for entries in rebuild.journal(tables, where):
+    for entries in journal(tables, where):
         for entry in entries:
             if entry.body:
                 yield entry.seq, wire.from_journal(entry.body, entry.event_id, entry.at).event
@@ -121,11 +128,11 @@ def _destroy(brain: BrainStore, since: int) -> None:
         if not transaction.checkpoint.erasing or any(seq > since for seq, _ in requests):
             return  # another process has finished it, or has asked for more
         if requests:
-            rebuild.verify_journal(old)
+            verify_journal(old)
             reaches = [reach(old, request, seq) for seq, request in requests]
             blank = {seq for seq, _ in requests}.union(*(found.entries for found in reaches))
             transaction.clear([JOURNAL])
-            for entries in rebuild.journal(old):
+            for entries in journal(old):
                 kept = [replace(entry, body=None, salt=None) if entry.seq in blank else entry for entry in entries]
                 transaction.write({JOURNAL: Delta(added=[JOURNAL.to_arrow(kept)])})
             start = replace(old.checkpoint, erasures=old.checkpoint.erasures + 1)

@@ -6,7 +6,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 import polars as pl
 from msgspec.structs import replace
 
-from ..domain import chain
 from ..domain.embedding import Embedded, embedder_for
 from ..domain.filings import STATED, SecData
 from ..schemas import wire
@@ -14,19 +13,18 @@ from ..schemas.config import Config, Embedding
 from ..schemas.errors import FormatError, Refused, StoreError
 from ..schemas.events import Derive, Load, Remember, Turn
 from ..schemas.rows import JournalRow
-from ..schemas.state import Head, State
+from ..schemas.state import State
 from ..schemas.tables import ACCEPTANCES, ASSERTIONS, COLD, FILINGS, JOURNAL, MEMORIES, PROFILES, TABLES, VERSIONS
 from ..schemas.wire import Arrival
 from ..sinks import snapshots
-from ..sinks.filters import ALL, Column, Filter
+from ..sinks.filters import Column
 from ..sinks.store import BrainStore
 from ..sinks.tables import Tables
 from ..sinks.transaction import Transaction
 from ..streams.draft import Draft
 from ..streams.steps import Steps
 from .upkeep import catch_up, maintain
-
-BATCH = 10_000
+from .verification import journal, verify_journal
 
 _DERIVED = [table for table in TABLES.values() if table is not JOURNAL]
 _HOLDING_LOADS = (ASSERTIONS, FILINGS, PROFILES, ACCEPTANCES)
@@ -70,21 +68,6 @@ def replay(
         for batch in _split_at_loads(entries):
             _replay(transaction, batch, old, readable, without)
         advance(len(entries))
-
-
-def verify_journal(tables: Tables) -> None:
-    """Raises FormatError at the first entry that is missing or altered."""
-    head = Head()
-    for entries in journal(tables):
-        head = chain.verify(head, entries)
-    if head != tables.checkpoint.head:
-        raise FormatError(f"the journal is damaged: it does not end at entry {tables.checkpoint.head.seq} as it should")
-
-
-def journal(tables: Tables, where: Filter = ALL) -> Iterator[list[JournalRow]]:
-    for start in range(0, tables.checkpoint.head.seq, BATCH):
-        entries = tables.rows(JOURNAL, where & (Column("seq") > start) & (Column("seq") <= start + BATCH))
-        yield sorted(entries, key=lambda entry: entry.seq)
 
 
 def _split_at_loads(entries: Sequence[JournalRow]) -> Iterator[list[JournalRow]]:

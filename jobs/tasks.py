@@ -28,7 +28,7 @@ _PLAIN = Column("status").equals("confirmed") & Column("is_filing").equals(False
 
 @dataclass(frozen=True)
 class Task:
-    kind: Literal["extraction", "insights", "summary"]
+    kind: Literal["extraction", "insights", "summary", "lesson"]
     memory_id: str
     """The memory to read, the summary to rewrite, or the first of the memories to reflect on."""
     content_hash: str
@@ -70,7 +70,7 @@ def insights(tables: Tables, user: str | None, limit: int, now: Time) -> list[Ta
     config = tables.checkpoint.config.reflection
     batches = [batch for batch in _batches(tables, of_user(user)) if len(batch) >= config.min_support]
     recent = [batch for batch in batches if batch["created_at"].cast(pl.Int64)[-1] > now - config.window_days * DAY]
-    asked = {_answer_id(_hash(batch.select("id", "text").rows())): batch for batch in recent}
+    asked = {answer_id(_hash(batch.select("id", "text").rows())): batch for batch in recent}
     answered = set(tables.frame(JOURNAL, Column("event_id").isin(asked), ["event_id"])["event_id"])
     ask = (
         "State what several of these memories support and none says by itself, such as a habit, a trend or a lasting "
@@ -96,7 +96,7 @@ def summaries(tables: Tables, user: str | None, limit: int) -> list[Task]:
 
 def insights_event(tables: Tables, memory_id: str, given_hash: str, answer: Mapping[str, Any]) -> dict[str, Any] | None:
     """None if the task was already answered."""
-    if tables.count(JOURNAL, Column("event_id").equals(_answer_id(text("content_hash", given_hash)))):
+    if is_answered(tables, given_hash):
         return None
     owner = Column("user").equals(_memory(tables, memory_id).user)
     batch = next((batch for batch in _batches(tables, owner) if batch["id"][0] == memory_id), None)
@@ -104,7 +104,7 @@ def insights_event(tables: Tables, memory_id: str, given_hash: str, answer: Mapp
     pairs = [] if batch is None else batch.select("id", "text").rows()
     size = next((size for size in range(len(pairs), 0, -1) if _hash(pairs[:size]) == given_hash), 0)
     rows = _rows(tables, Column("id").isin(pair[0] for pair in pairs[:size]))
-    cited = _checked(answer, InsightsAnswer).insights
+    cited = checked(answer, InsightsAnswer).insights
     known = {
         row.text for row in _rows(tables, owner & Column("author").equals(AUTHOR) & Column("type").equals("insight"))
     }
@@ -123,9 +123,9 @@ def insights_event(tables: Tables, memory_id: str, given_hash: str, answer: Mapp
 
 def summary_event(tables: Tables, memory_id: str, given_hash: str, answer: Mapping[str, Any]) -> dict[str, Any] | None:
     """None if the task was already answered."""
-    if tables.count(JOURNAL, Column("event_id").equals(_answer_id(text("content_hash", given_hash)))):
+    if is_answered(tables, given_hash):
         return None
-    summary, cited = _memory(tables, memory_id), _checked(answer, Cited)
+    summary, cited = _memory(tables, memory_id), checked(answer, Cited)
     rows = _rows(tables, Column("id").isin(summary.sources if summary.status == "confirmed" else ()))
     # It goes on pointing to every original, or those not cited would be out of search's reach.
     memory = {"id": memory_id, "type": summary.type, "text": cited.text, "sources": summary.sources}
@@ -141,7 +141,7 @@ def _derived(
     if unknown := [source for each in cited for source in each.sources if source not in inputs]:
         raise Refused(f"the source {unknown[0]!r} is not one of the memories that were handed out")
     written = [memory | {"author": AUTHOR} for memory in memories]
-    return {"kind": "derive", "event_id": _answer_id(given_hash), "inputs": inputs, "memories": written}
+    return {"kind": "derive", "event_id": answer_id(given_hash), "inputs": inputs, "memories": written}
 
 
 def _batches(tables: Tables, whose: Filter) -> Iterator[pl.DataFrame]:
@@ -177,7 +177,7 @@ def _task(kind: Any, memory_id: str, digest: str, ask: str, rows: Sequence[Memor
     return Task(kind, memory_id, digest, "\n".join(row.text for row in rows), prompt, wire.json_schema(answer))
 
 
-def _checked(answer: Mapping[str, Any], model: type[A]) -> A:
+def checked(answer: Mapping[str, Any], model: type[A]) -> A:
     try:
         return msgspec.json.decode(wire.encode(answer), type=model)
     except msgspec.ValidationError as error:
@@ -188,5 +188,9 @@ def _hash(memories: Sequence[tuple[Any, ...]]) -> str:
     return content_hash(repr(list(memories)))
 
 
-def _answer_id(digest: str) -> str:
+def is_answered(tables: Tables, given_hash: str) -> bool:
+    return bool(tables.count(JOURNAL, Column("event_id").equals(answer_id(text("content_hash", given_hash)))))
+
+
+def answer_id(digest: str) -> str:
     return f"answer:{digest}"

@@ -1,11 +1,12 @@
 """The graph of entities and memories, for igraph."""
 
 from pathlib import Path
+from typing import Any
 
 import igraph
 import polars as pl
 
-from ..schemas.tables import EDGES, ENTITIES, LINKS, MEMORIES, MENTIONS, VERSIONS
+from ..schemas.tables import ATTEMPTS, EDGES, ENTITIES, ITEMS, LESSONS, LINKS, MEMORIES, MENTIONS, RUNS, VERSIONS, Table
 from ..schemas.times import Time, to_datetime
 from ..sinks import snapshots
 from ..sinks.filters import ALL, Column
@@ -14,8 +15,21 @@ from ..sinks.store import BrainStore
 from ..sinks.tables import Tables, store_errors
 
 _BELIEF = ["known_from", "known_to"]
-_VERTEX = ["id", "name", "kind", "type", "text", "user"]
+_VERTEX = ["id", "name", "kind", "layer", "type", "text", "user"]
 _ARC = ["kind", "predicate", "weight", "value", "unit", "period_start", "valid_from", "valid_to", "memory_id", "user"]
+# Each table of decisions: its kind of vertex, layer and text, and its columns that point to other vertices.
+_DECISIONS: list[tuple[Table[Any], str, str, str, list[tuple[str, str, str]]]] = [
+    (RUNS, "run", "asked", "goal", []),
+    (ITEMS, "item", "asked", "text", [("runs", "part_of", "run"), ("depends_on", "depends_on", "item")]),
+    (
+        ATTEMPTS,
+        "attempt",
+        "solved",
+        "approach",
+        [("item", "attempts", "item"), ("memories", "used", "memory"), ("lessons", "used", "lesson")],
+    ),
+    (LESSONS, "lesson", "learned", "text", [("item", "learned_from", "item"), ("attempts", "learned_from", "attempt")]),
+]
 _NOT_XML = r"[\x00-\x08\x0b\x0c\x0e-\x1f\x{fffe}\x{ffff}]"
 
 
@@ -60,11 +74,26 @@ def graph_frames(tables: Tables) -> GraphFrames:
     mentions = tables.frame(MENTIONS, Column("known_from").is_set(), ["memory_id", "entity_id", "user", *_BELIEF])
     links = tables.frame(LINKS, Column("weight") > 0, ["a", "b", "weight", *_BELIEF])
     arcs = [
-        facts.rename({"subject_id": "source", "object_id": "target"}).with_columns(kind=pl.lit("fact")),
-        mentions.rename({"entity_id": "target"}).with_columns(source="memory_id", kind=pl.lit("mention"), weight=1.0),
-        links.rename({"a": "source", "b": "target"}).with_columns(kind=pl.lit("link")),
+        _between(facts.rename({"subject_id": "source", "object_id": "target"}), "entity", "fact", "entity"),
+        _between(
+            mentions.with_columns(source="memory_id", target="entity_id", weight=1.0), "memory", "mention", "entity"
+        ),
+        _between(links.rename({"a": "source", "b": "target"}), "memory", "link", "memory"),
     ]
+    for table, kind, layer, text, ties in _DECISIONS:
+        rows = tables.frame(table, ALL, ["id", text, "at", *(column for column, _, _ in ties)]).rename(
+            {"at": "known_from"}
+        )
+        vertices.append(rows.select("id", "known_from", name="id", text=text, kind=pl.lit(kind), layer=pl.lit(layer)))
+        for column, relation, target in ties:
+            ends = rows.select("known_from", source="id", target=pl.col(column).cast(pl.List(pl.String)), weight=1.0)
+            arcs.append(_between(ends.explode("target").drop_nulls(), kind, relation, target))
     return GraphFrames(pl.concat(vertices, how="diagonal"), pl.concat(arcs, how="diagonal"))
+
+
+def _between(arcs: pl.DataFrame, source: str, kind: str, target: str) -> pl.DataFrame:
+    """A memory's id may equal an entity's, so each end of an arc has its kind."""
+    return arcs.with_columns(source_kind=pl.lit(source), kind=pl.lit(kind), target_kind=pl.lit(target))
 
 
 def _visible(frames: GraphFrames, user: str | None, at: Time) -> GraphFrames:
@@ -78,11 +107,6 @@ def _visible(frames: GraphFrames, user: str | None, at: Time) -> GraphFrames:
     is_entity = pl.col("kind") == "entity"
     vertices = frames.vertices.filter(spans(*_BELIEF), is_entity | theirs)
     arcs = frames.arcs.filter(spans(*_BELIEF), spans("valid_from", "valid_to"), (pl.col("kind") == "link") | theirs)
-    # A memory's id may equal an entity's, so each end of an arc is matched with its kind.
-    arcs = arcs.with_columns(
-        source_kind=pl.when(kind="fact").then(pl.lit("entity")).otherwise(pl.lit("memory")),
-        target_kind=pl.when(kind="link").then(pl.lit("memory")).otherwise(pl.lit("entity")),
-    )
     touched = pl.concat([arcs.filter(source_kind="entity")["source"], arcs.filter(target_kind="entity")["target"]])
     return GraphFrames(vertices.filter(~is_entity | pl.col("id").is_in(touched.implode())), arcs)
 

@@ -11,8 +11,11 @@ _ITEM = re.compile(r"^[ \t]*- \[.{1,512}? · \d{4}-\d\d-\d\d · [^\]\n]+\] .*\n?
 
 def item_line(memory_id: str, day: str, why: str, text: str) -> str:
     """One line, in which no text can end the block or pose as another item."""
-    line = " ".join(f"- [{memory_id} · {day} · {why}] {text}".split())
-    return line.replace(CLOSE, "<\\/memory-context>").replace(OPEN, "<\\memory-context>")
+    return one_line(f"- [{memory_id} · {day} · {why}] {text}")
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split()).replace(CLOSE, "<\\/memory-context>").replace(OPEN, "<\\memory-context>")
 
 
 def without_blocks(text: str) -> str:

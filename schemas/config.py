@@ -191,6 +191,30 @@ class Tagging(Group, frozen=True):
     max_topics: Annotated[Size, Meta(description="Topics per user.")] = 200
 
 
+class Decisions(Group, frozen=True):
+    learning: Annotated[bool, Meta(description="Outcomes change lessons' weights, and retire them.")] = True
+    learning_rate: Annotated[Weight, Meta(description="The size of each change.")] = 0.3
+    temperature: Annotated[Positive, Meta(description="Of the softmax over lessons; higher explores more.")] = 1
+    similar_items: Annotated[Count, Meta(description="Past items that bear on a new one.")] = 20
+    category_similarity: Annotated[Share, Meta(description="Of two items that share only their category.")] = 0.2
+    retire_after_uses: Annotated[Count, Meta(description="Uses before advice can be retired.")] = 6
+    retire_below: Annotated[Share, Meta(description="The success rate under which it is.")] = 0.2
+    lessons_shown: Annotated[Size, Meta(description="Advice in a precedent's text.")] = 5
+    budget_chars: Annotated[Count, Meta(description="Size of a precedent's text, unless the call gives one.")] = 3000
+    smoothing: Annotated[Share, Meta(description="Weight of the latest outcome in the difficulty model.")] = 0.2
+    min_samples: Annotated[Size, Meta(description="Until then a category is unknown.")] = 3
+    easy_below: Annotated[Share, Meta(description="The difficulty under which a category gets all workers.")] = 0.15
+    hard_above: Annotated[Share, Meta(description="The difficulty over which it gets one.")] = 0.5
+    max_workers: Annotated[Count, Meta(description="Per category, unless a probe raises it.")] = 8
+    slow_seconds: Annotated[Positive, Meta(description="Work that takes longer gets half the extra workers.")] = 600
+    busy_above: Annotated[Share, Meta(description="Utilisation from which work is serial.")] = 0.9
+    idle_below: Annotated[Share, Meta(description="Utilisation up to which parallel work is widened.")] = 0.3
+
+    def __post_init__(self) -> None:
+        if self.easy_below >= self.hard_above:
+            raise ValueError("easy_below is not under hard_above")
+
+
 class Graph(Group, frozen=True):
     single_valued: Annotated[
         tuple[Predicate, ...], Meta(description="Predicates for which a later value ends the earlier one.")
@@ -215,6 +239,7 @@ class Config(Group, frozen=True):
     context: Context = field(default_factory=Context)
     tagging: Tagging = field(default_factory=Tagging)
     graph: Graph = field(default_factory=Graph)
+    decisions: Decisions = field(default_factory=Decisions)
     embedding: Embedding = field(default_factory=Embedding)
 
     def changed(self, changes: Mapping[str, Any]) -> "Config":

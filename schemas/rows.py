@@ -5,7 +5,7 @@ from typing import Literal, NewType
 
 import msgspec
 
-from .events import EntityType, MemoryType, Source, Status, Verdict, content_hash
+from .events import EntityType, LessonType, MemoryType, Outcome, Source, Status, Verdict, content_hash
 from .times import Time
 
 Vector = NewType("Vector", bytes)
@@ -272,3 +272,76 @@ class AcceptanceRow(Row, frozen=True, kw_only=True):
     accepted: Time
     source: Literal["submissions", "filing"]
     seq: int = 0
+
+
+class RunRow(Row, frozen=True, kw_only=True):
+    id: str
+    goal: str | None = None
+    agent: str | None = None
+    at: Time
+    seq: int
+
+
+class ItemRow(Row, frozen=True, kw_only=True):
+    id: str
+    category: str
+    text: str = ""
+    depends_on: tuple[str, ...] = ()
+    runs: tuple[str, ...] = ()
+    outcome: Outcome | None = None
+    at: Time
+    seq: int
+
+
+class AttemptRow(Row, frozen=True, kw_only=True):
+    id: str
+    item: str
+    run: str
+    category: str
+    number: int
+    outcome: Outcome
+    approach: str | None
+    evaluation: str | None
+    reflection: str | None
+    alternatives: tuple[str, ...]
+    prompt: str | None
+    model: str | None
+    memories: tuple[str, ...]
+    lessons: tuple[str, ...]
+    item_text: str
+    lesson_texts: tuple[str, ...]
+    seconds: float | None
+    at: Time
+    seq: int
+
+
+class LessonRow(Row, frozen=True, kw_only=True):
+    id: str
+    category: str
+    text: str
+    type: LessonType
+    item: str | None
+    attempts: tuple[str, ...]
+    waives: str | None
+    retired: bool = False
+    uses: int = 0
+    successes: int = 0
+    at: Time
+    seq: int
+
+
+class LessonWeightRow(Row, frozen=True, kw_only=True):
+    category: str
+    item: str | None
+    lesson: str
+    weight: float
+
+
+class DifficultyRow(Row, frozen=True, kw_only=True):
+    category: str
+    samples: int = 0
+    first_try_success: float = 0.5
+    attempts: float = 1.0
+    seconds: float | None = None
+    tries: int = 0
+    successes: int = 0

@@ -145,34 +145,15 @@ DERIVATIONS = Table("derivations", rows.DerivationRow, ("source_id", "memory_id"
 TOPICS = Table("topics", rows.TopicRow, ("id",), ("owner",))
 CHATS = Table("chats", rows.ChatRow, ("key",), ("key", "user"))
 TURNS = Table("turns", rows.TurnRow, ("id",), ("id", "chat_key", "unsynced"))
+RUNS = Table("runs", rows.RunRow, ("id",), ("id",))
+ITEMS = Table("items", rows.ItemRow, ("id",), ("id", "category"))
+ATTEMPTS = Table("attempts", rows.AttemptRow, ("id",), ("id", "item", "run"))
+LESSONS = Table("lessons", rows.LessonRow, ("id",), ("id", "category"))
+LESSON_WEIGHTS = Table("lesson_weights", rows.LessonWeightRow, ("category", "item", "lesson"), ("category",))
+DIFFICULTY = Table("difficulty", rows.DifficultyRow, ("category",), ("category",))
 # What the SEC has said only accumulates, so a whole row is its own key.
 FILINGS = Table("filings", rows.FilingRow, rows.FilingRow.__struct_fields__, ("accession", "cik"))
 PROFILES = Table("profiles", rows.ProfileRow, rows.ProfileRow.__struct_fields__, ("cik", "value"))
 ACCEPTANCES = Table("acceptances", rows.AcceptanceRow, rows.AcceptanceRow.__struct_fields__, ("accession",))
 
-TABLES: dict[str, Table[Any]] = {
-    table.name: table
-    for table in (
-        JOURNAL,
-        MEMORIES,
-        VERSIONS,
-        COLD,
-        HEAT,
-        ENTITIES,
-        NAMES,
-        MENTIONS,
-        LINKS,
-        ASSERTIONS,
-        EDGES,
-        RESONANCE,
-        EARLY_RECALLS,
-        PAIRS,
-        DERIVATIONS,
-        TOPICS,
-        CHATS,
-        TURNS,
-        FILINGS,
-        PROFILES,
-        ACCEPTANCES,
-    )
-}
+TABLES: dict[str, Table[Any]] = {table.name: table for table in list(globals().values()) if isinstance(table, Table)}

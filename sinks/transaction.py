@@ -79,7 +79,7 @@ class Transaction(Tables):
         """Undo what a writer left behind that died before its commit point."""
         for table in tables:
             version = self.checkpoint.tables[table.name]
-            if self._latest_version(table) != version:
+            if self.latest_version(table) != version:
                 with store_errors(f"roll back the table {table.name}"):
                     handle = self._db.open_table(table.name, storage_options=_DURABLE)
                     handle.restore(version)
@@ -171,7 +171,7 @@ class Transaction(Tables):
             opened = self._opened[table.name] = Opened(handle, version)
         return opened
 
-    def _latest_version(self, table: Table[Any]) -> int:
+    def latest_version(self, table: Table[Any]) -> int:
         # Asking LanceDB takes a millisecond per table. Lance names a manifest 2^64 - 1 - version.
         try:
             names = os.listdir(f"{self.folder}/{table.name}.lance/_versions")  # noqa: PTH208

@@ -10,6 +10,7 @@ from ..domain.embedding import Embedded
 from ..domain.filings import SecData
 from ..schemas.errors import Refused
 from ..schemas.events import (
+    Attempt,
     Configure,
     DeleteChat,
     Derive,
@@ -18,12 +19,16 @@ from ..schemas.events import (
     Filing,
     Flag,
     Forget,
+    Item,
     Link,
     Load,
+    Observation,
     Recall,
     Registry,
     Remember,
     Review,
+    Run,
+    SaveLesson,
     Shard,
     Sync,
     Tag,
@@ -31,7 +36,7 @@ from ..schemas.events import (
 )
 from ..schemas.wire import Arrival
 from ..sinks.transaction import Changes
-from . import chats, edges, extraction, filings, grouping, lifecycle, reinforcement, reported, resonance
+from . import chats, edges, extraction, filings, grouping, lifecycle, reinforcement, reported, resonance, traces
 from .draft import Draft, Stamp
 
 
@@ -98,6 +103,8 @@ class Steps:
                     chats.sync(draft, event, stamp, self._embedded)
                 case DeleteChat():
                     chats.delete(draft, event, stamp, self._embedded)
+                case Run() | Item() | Attempt() | SaveLesson() | Observation():
+                    traces.record(draft, event, stamp)
                 case Configure():
                     self._configure(event)
                 case Filing() | Registry() | Load():

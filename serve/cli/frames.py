@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...schemas.errors import Refused
-from .output import print_table, to_json
+from .output import print_table, to_json, write_out
 
 if TYPE_CHECKING:
     import polars as pl
@@ -38,15 +38,7 @@ def emit(frame: "pl.DataFrame", wanted: Format | None, output: Path | None, show
         return print_table(table.columns, table.rows()) if len(table) else print("Nothing matches.")
     if wanted == Format.parquet and not output and sys.stdout.isatty():
         raise Refused("Parquet is not for a terminal: give --output FILE")
-    data = _encoded(frame, wanted)
-    if output is None:
-        sys.stdout.buffer.write(data)
-        return None
-    try:
-        output.write_bytes(data)
-    except OSError as error:
-        raise Refused(f"cannot write {output}: {error.strerror}") from None
-    return None
+    return write_out(_encoded(frame, wanted), output)
 
 
 def _encoded(frame: "pl.DataFrame", wanted: Format | None) -> bytes:

@@ -5,7 +5,10 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime, time
+from pathlib import Path
 from typing import Any
+
+from ...schemas.errors import Refused
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -38,6 +41,17 @@ def to_json(value: object) -> bytes:
     import msgspec
 
     return msgspec.json.format(msgspec.json.encode(value, enc_hook=dict))
+
+
+def write_out(data: bytes, output: Path | None) -> None:
+    """To a file, or else to standard output."""
+    if output is None:
+        sys.stdout.buffer.write(data)
+        return
+    try:
+        output.write_bytes(data)
+    except OSError as error:
+        raise Refused(f"cannot write {output}: {error.strerror}") from None
 
 
 def print_json(value: object) -> None:

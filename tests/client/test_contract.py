@@ -232,6 +232,19 @@ def test_tags_shards_and_chats_are_events(brain, writing):
     assert (memory.tag_origins, memory.suggested_tags) == ({"news": "user", "career": "predefined"}, ["hiring"])
 
 
+def test_decision_traces_are_events(brain, writing):
+    with writing() as events:
+        events.decisions.add_item("i", "sql", "slow join")
+        lesson = events.decisions.save_lesson({"category": "sql", "text": "Add an index"})
+        attempt = events.decisions.record_attempt("i", "r", "success", lessons=[lesson])
+        events.decisions.update_difficulty("sql", "failure")
+    assert (ids(brain.decisions.query_prior_attempts("i")), brain.decisions.load_lessons("sql")[0].uses) == (
+        [attempt],
+        1,
+    )
+    assert brain.decisions.load_difficulty_model()["sql"].samples == 2
+
+
 def test_restated_filing_closes_the_old_value(brain, writing):
     def filing(number, filed, value):
         sales = {

@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from emberline import Brain, FormatError
-from emberline.jobs import rebuild
+from emberline.jobs import verification
 from emberline.schemas.tables import JOURNAL
 from tests.support import day, dump, fact, open_store
 
@@ -24,7 +24,7 @@ def test_rebuild_in_small_batches_restores_a_deleted_table(filled, store, monkey
     brain = Brain(store, "acme")
     with pytest.raises(FormatError, match="emberline rebuild"):
         brain.remember("x")
-    monkeypatch.setattr(rebuild, "BATCH", 2)
+    monkeypatch.setattr(verification, "BATCH", 2)
     assert brain.rebuild() == 5
     assert (dump(brain), brain.config.resonance.depth) == (before, 1)
 

@@ -1,0 +1,102 @@
+"""A brain's decision memory."""
+
+import dataclasses
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from ..decisions import clutch, contrasts, custody, precedent, provenance, records, report
+from ..decisions.clutch import Execution, Probe, Work
+from ..decisions.precedent import Precedent
+from ..domain import difficulty
+from ..jobs.tasks import Task
+from ..recall import scope
+from ..schemas.tables import DIFFICULTY
+from ..schemas.traces import Difficulty, Lesson, PriorAttempt, WorkItem
+from ..schemas.wire import Arrival
+from ..sinks.filters import Column
+from ..sinks.store import BrainStore
+from ..sinks.tables import Tables
+from .traces import Traces
+
+T = TypeVar("T")
+
+
+class Decisions(Traces):
+    """`Brain.decisions`, which is a MemoryStore. Reads never wait for a writer, and are empty on a new brain."""
+
+    def __init__(self, brain: BrainStore, send: Callable[[Iterable[Mapping[str, Any]]], Sequence[Arrival]]) -> None:
+        super().__init__(send)
+        self._brain = brain
+
+    def load_lessons(self, category: str, *, retired: bool = False) -> list[Lesson]:
+        """Oldest first. With `retired`, those too."""
+        return self._read(lambda tables: records.lessons(tables, scope.text("category", category), retired), [])
+
+    def load_difficulty_model(self) -> dict[str, Difficulty]:
+        return self._read(records.difficulty_model, {})
+
+    def query_prior_attempts(self, item_id: str) -> list[PriorAttempt]:
+        """Oldest first."""
+        return self._read(lambda tables: records.attempts(tables, [scope.text("item_id", item_id)]), [])
+
+    def precedent(
+        self,
+        item: str | None = None,
+        *,
+        category: str | None = None,
+        text: str | None = None,
+        budget_chars: int | None = None,
+    ) -> Precedent:
+        """For a known item by id, or a new one by category and text."""
+        default = self._brain.state().config.decisions.budget_chars
+        budget = default if budget_chars is None else scope.count("budget_chars", budget_chars)
+        return self._read(lambda tables: precedent.precedent(tables, item, category, text, budget), Precedent())
+
+    def workers(self, category: str, probe: Probe | None = None) -> int:
+        """How many items of this category to run at once."""
+        wanted = Column("category").equals(scope.text("category", category))
+        rows = self._read(lambda tables: tables.rows(DIFFICULTY, wanted), [])
+        return difficulty.workers(
+            rows[0] if rows else None, clutch.read_probe(probe), self._brain.state().config.decisions
+        )
+
+    def execute(
+        self, run: str, items: Iterable[WorkItem], work: Work, *, probe: Probe | None = None, max_attempts: int = 1
+    ) -> Execution:
+        """Call `work` on each item, in threads, after those that it depends on, and record every attempt."""
+        items = list(items)
+        clutch.check_runnable(items)
+        self._send(
+            [{"kind": "run", "id": run}, *({"kind": "item", "run": run, **dataclasses.asdict(i)} for i in items)]
+        )
+        return clutch.execute(
+            items,
+            work,
+            lambda category: self.workers(category, probe),
+            lambda item, attempt: self.record_attempt(item.id, run, **attempt),
+            max_attempts,
+        )
+
+    def lessons_pending(self, limit: int = 10) -> list[Task]:
+        """Pairs of a failed and a successful attempt, for a model to contrast. Answer each with `commit_lesson`."""
+        return self._read(lambda tables: contrasts.pending(tables, scope.count("limit", limit)), [])
+
+    def commit_lesson(self, item_id: str, content_hash: str, text: str, type: str | None = None) -> None:
+        """A stale hash is refused; a second answer is ignored."""
+        answer = {"text": text, "type": type}
+        event = self._brain.read(lambda tables: contrasts.lesson_event(tables, item_id, content_hash, answer))
+        self._send([event] if event else [])
+
+    def audit(self, run: str) -> dict[str, Any]:
+        """The run's chain of custody, as W3C PROV-JSON."""
+        return provenance.prov_json(self._custody(run))
+
+    def audit_report(self, run: str) -> str:
+        """The same as self-contained HTML."""
+        return report.html_report(self._custody(run))
+
+    def _custody(self, run: str) -> custody.Custody:
+        return self._brain.read(lambda tables: custody.custody(tables, scope.text("run", run)))
+
+    def _read(self, reading: Callable[[Tables], T], if_new: T) -> T:
+        return self._brain.read(reading) if self._brain.checkpoint() else if_new

@@ -1,0 +1,1 @@
+"""Decision memory: precedent, the clutch, and audit export."""
