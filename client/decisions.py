@@ -55,10 +55,8 @@ class Decisions(Traces):
     def workers(self, category: str, probe: Probe | None = None) -> int:
         """How many items of this category to run at once."""
         wanted = Column("category").equals(scope.text("category", category))
-        rows = self._read(lambda tables: tables.rows(DIFFICULTY, wanted), [])
-        return difficulty.workers(
-            rows[0] if rows else None, clutch.read_probe(probe), self._brain.state().config.decisions
-        )
+        row = self._read(lambda tables: next(iter(tables.rows(DIFFICULTY, wanted)), None), None)
+        return difficulty.workers(row, clutch.read_probe(probe), self._brain.state().config.decisions)
 
     def execute(
         self, run: str, items: Iterable[WorkItem], work: Work, *, probe: Probe | None = None, max_attempts: int = 1

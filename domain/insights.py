@@ -13,7 +13,16 @@ from . import words
 from .dates import TELLS_TIME
 
 _NUMBER = re.compile(r"(?<![\w.:/-])-?\d+(?:,\d{3})*(?:\.\d+)?(?![\d:/-]|st\b|nd\b|rd\b|th\b)")
-_COUNTER = re.compile(r"(?:#|\b(?:no\.?|number|id|day|week|step|ticket|order|item|note|run|version|page))\s*$", re.I)
+_COUNTER = re.compile(
+    r"(?:#|\b(?:no\.?|number|id|day|week|step|ticket|order|item|note|run|version|page|invoice|pr|issue|build))\s*$",
+    re.I,
+)
+_DENIAL = re.compile(r"\b(?:not|no|never|without|skipp?\w*|cancel\w*|missed|\w+n['’]t)\b", re.IGNORECASE)
+_PLEASANTRIES = words.stems("thanks thank hi hello hey bye goodbye ok okay yes yeah sure good morning night great")
+_MEASURE = re.compile(
+    r"(?:[$€£¥]|\b(?:is|was|at|of|to|now|weighed|weighs|weight|scored|score|price|rate|count)|[:=])\s*$", re.I
+)
+_UNIT = re.compile(r"\s*(?:[%°]|(?!(?:to|for|from|by|in|on|at|with|and|is|was|today)\b)[^\W\d])", re.IGNORECASE)
 _CADENCES = {"every day": (1, 1), "every week": (6, 8), "every two weeks": (13, 15), "every month": (28, 32)}
 
 
@@ -55,8 +64,12 @@ def habits(notes: Sequence[Note], config: Reflection) -> Iterator[Insight]:
         # One shared word among many is a coincidence, or only the name of whoever does these things.
         if len(common) * len(members) * 5 < counts.total() * 2 or not (cadence := _cadence(members, config)):
             continue
+        if not _agree(members, common):
+            continue
         taken.update(members)
         what = _shared_phrase(members[-1].text, common)
+        if len({tuple(_NUMBER.findall(TELLS_TIME.sub(" ", note.text))) for note in members}) > 1:
+            what = _NUMBER.sub("…", what)
         text = f'Habit: "{what}" {cadence} ({len(members)} times {_between(members[0].at, members[-1].at)}).'
         yield Insight("habit", " ".join(sorted(common)), text, tuple(note.id for note in members))
 
@@ -71,7 +84,7 @@ def series_in_text(notes: Sequence[Note]) -> Iterator[tuple[str, list[Point]]]:
         pieces = blanked.split("…")
         if len(members) > 1 and all(len(numbers) == len(pieces) - 1 for _, numbers in members):
             columns = zip(*(numbers for _, numbers in members), strict=True)
-            varying = [i for i, column in enumerate(columns) if len(set(column)) > 1 and not _COUNTER.search(pieces[i])]
+            varying = [i for i, column in enumerate(columns) if len(set(column)) > 1 and _measures(*pieces[i : i + 2])]
             if len(varying) == 1:
                 values = [float(numbers[varying[0]].replace(",", "")) for _, numbers in members]
                 if {abs(b - a) for a, b in itertools.pairwise(sorted(values))} != {1} or min(
@@ -124,6 +137,11 @@ def theme(shard: str, name: str, notes: Sequence[Note], config: Reflection) -> I
     return Insight("theme", shard, text, tuple(sorted(note.id for note in notes)))
 
 
+def _measures(before: str, after: str) -> bool:
+    """Whether the number between these texts is an amount, and not the name of something such as an invoice."""
+    return not _COUNTER.search(before) and bool(_MEASURE.search(before) or _UNIT.match(after))
+
+
 def _cadence(notes: Sequence[Note], config: Reflection) -> str | None:
     days = sorted({note.at // DAY for note in notes})
     if len(days) < config.min_support:
@@ -141,9 +159,17 @@ def _cadence(notes: Sequence[Note], config: Reflection) -> str | None:
     return None
 
 
+def _agree(notes: Sequence[Note], common: set[str]) -> bool:
+    """Whether the notes all did the thing, or all did not. One word alone must at least be something done."""
+    if len({bool(_DENIAL.search(note.text)) for note in notes}) > 1:
+        return False
+    return len(common) > 1 or not common & _PLEASANTRIES
+
+
 def _shared_phrase(text: str, stems: set[str]) -> str:
     """The stretch of a text from the first of these words to the last."""
     found = [match for match in re.finditer(r"\w+", text) if words.stem(match[0].casefold()) in stems]
+    found = sorted([*found, *_DENIAL.finditer(text)], key=lambda match: match.start())
     return " ".join(text[found[0].start() : found[-1].end()].split())[:200] if found else " ".join(sorted(stems))
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
+from ..schemas.events import content_hash
 from ..schemas.rows import SUPPLIED, MemoryRow
 from ..schemas.times import Time
 from .tagging import edited
@@ -42,7 +43,11 @@ def replay(changes: Iterable[MemoryRow]) -> list[MemoryRow]:
         elif "status" in change.given:
             standing, fields["superseded_by"] = change.status, None
         elif standing in ("confirmed", "folded") and change.change in ("fold", "thaw", "remember"):
-            standing = "folded" if change.change == "fold" else "confirmed"
+            standing = (
+                "folded"
+                if change.change == "fold" and is_about(change, previous.text) and not previous.pinned
+                else "confirmed"
+            )
         if standing != "folded":
             fields["folded_into"] = None
         fields |= edited(previous, change.edits) if change.edits else {}
@@ -64,6 +69,15 @@ def replay(changes: Iterable[MemoryRow]) -> list[MemoryRow]:
             previous = replace(previous, topic=topics.get(previous.vector))
         versions.append(previous)
     return versions
+
+
+def about(text: str) -> str:
+    """The edit that ties a fold or an extraction to its text, which a backdated update could change under it."""
+    return f"about:{content_hash(text)}"
+
+
+def is_about(change: MemoryRow, text: str) -> bool:
+    return about(text) in change.edits
 
 
 def believed(version: MemoryRow) -> bool:
@@ -90,7 +104,8 @@ def fact_sources(versions: Sequence[MemoryRow]) -> list[list[int]]:
     text, sources = "", []
     for version in versions:
         own = [version.seq] if "facts" in version.given else [*own, version.seq] if version.change == "merge" else own
-        extracted = [version.seq] if version.change == "extract" else extracted if version.text == text else []
+        extracted = extracted if version.text == text else []
+        extracted = [version.seq] if version.change == "extract" and is_about(version, version.text) else extracted
         text = version.text
         sources.append(own + extracted)
     return sources

@@ -44,6 +44,11 @@ def telling(text: str) -> list[str]:
     return [word for word in words(text) if word not in STOP_WORDS]
 
 
+def keywords(query: str) -> str:
+    """The query without its stop words, unless it has no others."""
+    return " ".join(word for word in WORD.findall(query) if word.casefold() not in STOP_WORDS) or query
+
+
 @lru_cache(1 << 12)
 def stems(text: str) -> frozenset[str]:
     return frozenset(map(stem, telling(text)))

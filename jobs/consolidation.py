@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from ..recall.review import open_pairs
-from ..schemas.events import Flag, Review, Sendable, pair_id
+from ..schemas.events import Flag, Review, Sendable
 from ..schemas.times import Time
 from ..sinks.filters import Column
 from ..sinks.store import BrainStore
@@ -36,8 +36,9 @@ def consolidate(brain: BrainStore, now: Time, dry_run: bool = False) -> Consolid
     exact = []
     if brain.require().config.consolidation.merge_exact:
         queued = Column("verdict").equals("exact") & Column("status").equals("open")
-        exact = brain.read(lambda tables: [pair.id for pair in open_pairs(tables, queued)])
-        exact += [pair_id(pair.a, pair.b) for pair in pairs if pair.verdict == "exact"]
+        candidates = [(pair.a, pair.b) for pair in brain.read(lambda tables: open_pairs(tables, queued))]
+        candidates += [(pair.a, pair.b) for pair in pairs if pair.verdict == "exact"]
+        exact = brain.read(lambda tables: duplicates.interchangeable(tables, candidates))
     merges = [Review(brain=brain.name, pair_id=pair, approve=True) for pair in dict.fromkeys(exact)]
     if not dry_run:
         decide(brain, flags, now)

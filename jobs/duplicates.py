@@ -9,9 +9,12 @@ import numpy as np
 import polars as pl
 
 from ..domain import neighbours, verdicts, words
+from ..domain.dates import TELLS_TIME
+from ..recall.memories import READ
 from ..schemas.config import Consolidation
 from ..schemas.events import Pair, content_hash, pair_id
 from ..schemas.tables import MEMORIES, PAIRS
+from ..schemas.times import DAY
 from ..sinks.filters import Column
 from ..sinks.tables import Tables
 
@@ -37,6 +40,16 @@ def proposals(tables: Tables) -> list[Pair]:
     # A queue full of doubtful pairs must not keep the sure ones out.
     exact = sum(pair.verdict == "exact" for pair in found) if config.merge_exact else 0
     return found[: max(exact, config.max_pairs - waiting)]
+
+
+def interchangeable(tables: Tables, pairs: Sequence[tuple[str, str]]) -> list[str]:
+    """The ids of the pairs that may merge unseen. The same words from another mouth, or day, can be another fact."""
+    rows = tables.rows(MEMORIES, Column("id").isin({memory_id for pair in pairs for memory_id in pair}), READ)
+    occasions = {
+        row.id: (row.author, row.created_at // DAY if row.type == "episodic" or TELLS_TIME.search(row.text) else None)
+        for row in rows
+    }
+    return [pair_id(a, b) for a, b in pairs if a in occasions and occasions[a] == occasions.get(b)]
 
 
 def _by_user(tables: Tables) -> Iterator[pl.DataFrame]:

@@ -3,14 +3,17 @@
 Rebuilding takes with it everything that was derived, however indirectly.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 
 from msgspec.structs import replace
 
+from ..domain import identity
 from ..schemas import events, wire
 from ..schemas.events import Erase, Forget, Journaled
-from ..schemas.tables import COLD, JOURNAL, MEMORIES, PAIRS, TABLES, TURNS
+from ..schemas.rows import EntityRow
+from ..schemas.tables import COLD, ENTITIES, JOURNAL, MEMORIES, PAIRS, TABLES, TURNS
 from ..sinks import maintenance, snapshots
 from ..sinks.filters import NONE, Column, Filter
 from ..sinks.store import BrainStore
@@ -53,7 +56,12 @@ def finish(brain: BrainStore) -> None:
         if orphans := brain.read(_orphans):
             commit(brain, [wire.originate(Forget(brain=brain.name, id=memory_id)) for memory_id in orphans])
             head = brain.require().head
+        typed = brain.read(
+            lambda tables: tables.rows(ENTITIES, Column("typed").equals(True) & Column("xbrl").is_null())
+        )
         _destroy(brain, since=head.seq)
+        if shared := brain.read(partial(_still_named, typed)):
+            commit(brain, [wire.originate(events.Declare(brain=brain.name, entities=shared))])
         catch_up(brain)
 
 
@@ -61,8 +69,9 @@ def reach(tables: Tables, request: Erase, before: int) -> Reach:
     """Of what was written before the entry `before`. A later write under the same id is new."""
     found = Reach(set(request.ids or ()))
     if request.user is not None:
-        for table in (MEMORIES, COLD, TURNS):
-            found.memory_ids.update(tables.frame(table, Column("user").equals(request.user), ["id"])["id"])
+        for _, event in _events(tables, Column("kind").isin(["remember", "turn"]) & (Column("seq") <= before - 1)):
+            if isinstance(event, events.Remember | events.Turn) and event.user == request.user:
+                found.memory_ids.add(event.memory_id)
     merged = tables.frame(PAIRS, Column("status").equals("approved"), ["a", "b"]).rows()
     ties = [(set(pair), set(pair)) for pair in merged]
     for _, event in _events(tables, Column("kind").equals("derive")):
@@ -119,6 +128,16 @@ def _orphans(tables: Tables) -> list[str]:
     ids = set().union(*(reach(tables, request, seq).memory_ids for seq, request in _requests(tables)))
     where = Column("superseded_by").isin(ids) & Column("status").equals("superseded") if ids else NONE
     return sorted(set(tables.frame(MEMORIES, where, ["id"])["id"]) - ids)
+
+
+def _still_named(typed: Sequence[EntityRow], tables: Tables) -> list[events.Entity]:
+    """Entities that an erased memory declared and others name. They keep their type, so the others' rows stand."""
+    bare = {identity.declared(entity.name).id: entity for entity in typed}
+    left = tables.rows(ENTITIES, Column("id").isin(bare) & Column("typed").equals(False))
+    return [
+        events.Entity(name=bare[entity.id].name, type=bare[entity.id].type)
+        for entity in sorted(left, key=lambda e: e.id)
+    ]
 
 
 def _destroy(brain: BrainStore, since: int) -> None:

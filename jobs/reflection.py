@@ -13,7 +13,7 @@ from ..recall.facts import Moment
 from ..recall.memories import READ
 from ..recall.scope import of_user
 from ..recall.sec.panel import panel
-from ..schemas.events import Derive, Derived, digest_id
+from ..schemas.events import Derive, Derived, Forget, digest_id
 from ..schemas.rows import MemoryRow
 from ..schemas.tables import COLD, EDGES, FILINGS, MEMORIES, MENTIONS, TOPICS
 from ..schemas.times import DAY, Time, parse_time
@@ -33,6 +33,7 @@ class ReflectionReport:
     insights: list[str] = field(default_factory=list)
     """The texts of the new ones."""
     superseded: int = 0
+    withdrawn: int = 0
     unchanged: int = 0
     dropped: int = 0
 
@@ -41,14 +42,20 @@ def reflect(
     brain: BrainStore, user: str | None, entity: str | None, now: Time, dry_run: bool = False
 ) -> ReflectionReport:
     """`user` None covers every user, each apart. `entity` narrows it to the memories that mention one."""
-    events, unchanged = brain.read(lambda tables: _decisions(tables, brain.name, user, entity, now))
+    events, unchanged, broken = brain.read(lambda tables: _decisions(tables, brain.name, user, entity, now))
     done = events if dry_run else decide(brain, events, now)
+    if not dry_run:
+        decide(brain, [Forget(brain=brain.name, id=memory_id) for memory_id in broken], None)
     stored = [memory for event in done for memory in event.memories or ()]
     superseded = sum(bool(memory.supersedes) for memory in stored)
-    return ReflectionReport([memory.text for memory in stored], superseded, unchanged, len(events) - len(done))
+    return ReflectionReport(
+        [memory.text for memory in stored], superseded, len(broken), unchanged, len(events) - len(done)
+    )
 
 
-def _decisions(tables: Tables, brain: str, user: str | None, entity: str | None, now: Time) -> tuple[list[Derive], int]:
+def _decisions(
+    tables: Tables, brain: str, user: str | None, entity: str | None, now: Time
+) -> tuple[list[Derive], int, list[str]]:
     about = entity and entities.find(tables, entity, user=user).id
     found = list(_from_memories(tables, user, about, now))
     found += [(None, insight) for insight in _from_filings(tables, about, now)] if user is None else []
@@ -68,6 +75,8 @@ def _decisions(tables: Tables, brain: str, user: str | None, entity: str | None,
         # This also keeps away one that somebody has forgotten, until the evidence changes.
         if any((row.text, row.sources) == (insight.text, tuple(sources)) and not row.superseded_by for row in before):
             unchanged += 1
+        elif about and any(row.status == "confirmed" and set(sources) <= set(row.sources) for row in before):
+            unchanged += 1  # a wider run has already said more
         elif sources:
             memory = Derived(
                 id=f"insight:{digest_id(repr((owner, insight, [row.id for row in before])))}",
@@ -79,12 +88,20 @@ def _decisions(tables: Tables, brain: str, user: str | None, entity: str | None,
                 metadata={"kind": insight.kind, "subject": insight.subject},
             )
             events.append(Derive(brain=brain, inputs={source: seqs[source] for source in sources}, memories=[memory]))
-    return events, unchanged
+    # A trend that is no longer found has been broken, or has passed.
+    holding = {(owner, insight.subject) for owner, insight in found}
+    broken = [
+        row.id
+        for (owner, kind), rows in earlier.items()
+        for subject, row in rows
+        if kind == "trend" and row.status == "confirmed" and (owner, subject) not in holding and not about
+    ]
+    return events, unchanged, sorted(broken)
 
 
 def _predecessors(insight: Insight, earlier: Sequence[tuple[str, MemoryRow]]) -> list[MemoryRow]:
-    """A habit's words can shift as it grows, so it is also known by its sources."""
-    sources = set(insight.sources) if insight.kind == "habit" else set()
+    """A habit's or a theme's words can shift as it grows, so it is also known by its sources."""
+    sources = set(insight.sources) if insight.kind in ("habit", "theme") else set()
     same = (
         row
         for subject, row in earlier

@@ -42,13 +42,15 @@ def write(brain: BrainStore, events: Sequence[Arrival]) -> None:
         raise Refused(f"{len(refused)} of {len(events)} items were refused, and the others stored. {reasons}")
 
 
-def decide(brain: BrainStore, decisions: Sequence[E], now: Time) -> list[E]:
+def decide(brain: BrainStore, decisions: Sequence[E], now: Time | None) -> list[E]:
     """Commit a job's events, and return those that stood. The others' inputs had changed meanwhile."""
     stood = []
     for start in range(0, len(decisions), _DECISIONS_AT_ONCE):
         batch = decisions[start : start + _DECISIONS_AT_ONCE]
         for event in batch:
-            event.at = min(now, clock())  # a job that looks ahead must not put later writes in the past
+            event.at = (
+                None if now is None else min(now, clock())
+            )  # a job that looks ahead must not put later writes in the past
         refused = commit(brain, [wire.originate(event) for event in batch]).refused
         stood += [event for position, event in enumerate(batch) if position not in refused]
         maintain(brain)

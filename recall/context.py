@@ -19,13 +19,6 @@ from .groups import Chat, ChatTurn
 from .scope import Scope, of_user, text
 from .search import search
 
-_HEADINGS = {
-    "chat": "Current chat",
-    "working": "Working memory",
-    "recent": "Recent chats",
-    "related": "Related chats",
-    "recalled": "Recalled for this query",
-}
 _SHORTEST_CUT = 80
 """A text is cut to fit only if this much of it would be left."""
 _SHORTEST_LINE = 30
@@ -85,7 +78,7 @@ class _Page:
     def __init__(self, working_budget: int) -> None:
         self._working_room = working_budget
         self._used = len(blocks.OPEN) + len("\n") + len(blocks.CLOSE)
-        self._layers: dict[str, list[ContextItem]] = {layer: [] for layer in _HEADINGS}
+        self._layers: dict[str, list[ContextItem]] = {layer: [] for layer in blocks.HEADINGS}
         self._seen: set[tuple[str, str]] = set()
 
     def fill(self, items: Iterable[ContextItem], up_to: int) -> None:
@@ -95,7 +88,7 @@ class _Page:
             if marks & self._seen:
                 continue
             held = self._layers[item.layer]
-            overhead = 1 + (0 if held else len(f"## {_HEADINGS[item.layer]}\n"))
+            overhead = 1 + (0 if held else len(f"## {blocks.HEADINGS[item.layer]}\n"))
             room = up_to - self._used - overhead
             fitted = _fitted(item, min(room, self._working_room - 1) if item.layer == "working" else room, cut=not held)
             if fitted:
@@ -113,7 +106,7 @@ class _Page:
             if layer not in ("working", "recalled"):  # taken latest first, but read in order
                 chats = list(dict.fromkeys(item.chat for item in held))
                 held = [item for chat in chats for item in reversed(held) if item.chat == chat]
-            lines += [f"## {_HEADINGS[layer]}", *(item.line for item in held)] if held else []
+            lines += [f"## {blocks.HEADINGS[layer]}", *(item.line for item in held)] if held else []
             items += held
         return Context("\n".join([blocks.OPEN, *lines, blocks.CLOSE]) if items else "", items)
 
@@ -144,6 +137,7 @@ def _working(tables: Tables, user: str | None, now: Time) -> tuple[list[ContextI
         .sort("pinned", "heat", "t_0", "memory_id", descending=True)
     )
     live = Column("is_filing").equals(False) & (Column("outdated_at").is_null() | (Column("outdated_at") > clock()))
+    live &= Column("sources").is_empty() | Column("type").equals("insight")  # a summary stands for what is cold
     chosen: list[tuple[float, ContextItem]] = []
     for some in ranked.head(20 * index.max_nodes).iter_slices(2 * index.max_nodes):
         wanted = ["id", "text", "created_at", "author", "chat"]

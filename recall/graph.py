@@ -86,8 +86,9 @@ def graph_frames(tables: Tables) -> GraphFrames:
         )
         vertices.append(rows.select("id", "known_from", name="id", text=text, kind=pl.lit(kind), layer=pl.lit(layer)))
         for column, relation, target in ties:
-            ends = rows.select("known_from", source="id", target=pl.col(column).cast(pl.List(pl.String)), weight=1.0)
-            arcs.append(_between(ends.explode("target").drop_nulls(), kind, relation, target))
+            ends = rows.select("known_from", source="id", target=column, weight=1.0)
+            ends = ends.explode("target") if ends["target"].dtype == pl.List else ends
+            arcs.append(_between(ends.drop_nulls(), kind, relation, target))
     return GraphFrames(pl.concat(vertices, how="diagonal"), pl.concat(arcs, how="diagonal"))
 
 

@@ -84,13 +84,12 @@ def turns(tables: Tables, chat: str, user: str | None, limit: int | None = None)
             & Column("user").equals(row.user)
             & Column("status").isin(["confirmed", "folded"])
         )
-        if row.deleted_at_seq:  # what was kept of an earlier, deleted chat of this name is not part of it
-            theirs &= Column("seq") > row.deleted_at_seq
         columns = ["id", "user", "author", "text"]
         found += [
             pl.concat(tables.frame(table, theirs, [*columns, "created_at", "place"]) for table in (MEMORIES, COLD))
             .rename({"created_at": "at"})
-            .with_columns(synced=True, order=pl.col("place").str.slice(len(row.key) + 1).cast(pl.Int64)),
+            .with_columns(synced=True, order=pl.col("place").str.slice(len(row.key) + 1).cast(pl.Int64))
+            .filter(pl.col("order") >= row.first_place),  # earlier places are those of a deleted chat of this name
             tables.frame(TURNS, Column("unsynced").equals(row.key), [*columns, "at", "seq"]).with_columns(
                 synced=False, order="seq"
             ),

@@ -59,7 +59,7 @@ def _matches(
     pool: Candidates, query: Query, periods: Collection[dates.Period], size: int, config: Recall
 ) -> tuple[Scores, Scores]:
     """How well memories match by keyword and by vector, each scaled over the best `size`."""
-    telling = " ".join(w for w in words.WORD.findall(query.text) if w.casefold() not in words.STOP_WORDS) or query.text
+    telling = words.keywords(query.text)
     keyword, vector = pool.by_keyword(telling, size), pool.by_vector(query.vector, size)
     if periods:  # what happened then may be nowhere near the top otherwise
         during = NONE

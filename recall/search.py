@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from msgspec.structs import replace
 
+from ..domain import words
 from ..domain.embedding import embedder_for, reranker
 from ..domain.heat import heat_at
-from ..domain.words import sameness
 from ..schemas.errors import NotFound, Refused
 from ..schemas.events import MAX_TEXT_BYTES
 from ..schemas.settings import associative_recall
@@ -96,6 +96,12 @@ def _follow_summaries(tables: Tables, pool: Candidates, query: ranking.Query, sc
     summaries = Candidates(tables, dataclasses.replace(scope, where=scope.of_user & is_summary))
     count = tables.checkpoint.config.recall.followed_summaries
     best = [summary.id for summary in _in_order(ranking.score(tables, summaries, query, scope, count))[:count]]
+    # A summary is short, and may have dropped the very word that is asked for.
+    folded = Candidates(
+        tables, dataclasses.replace(scope, where=scope.traits & Column("folded_into").is_set(), cold=True)
+    )
+    worded = Column("id").isin(found.id for found in folded.by_keyword(words.keywords(query.text), count))
+    best += tables.frame(COLD, worded, ["folded_into"])["folded_into"].drop_nulls().to_list()
     if best:
         pool.sources = [(table, where & ~is_summary) for table, where in pool.sources]
         pool.add_sources(scope.originals(best))
@@ -174,5 +180,5 @@ def _distinct(ranked: Iterable[Candidate], k: int | None = None) -> list[Candida
     for candidate in ranked:
         if len(kept) == k:
             break
-        kept.setdefault(sameness(candidate.text), candidate)
+        kept.setdefault(words.sameness(candidate.text), candidate)
     return list(kept.values())

@@ -5,8 +5,18 @@ import re
 OPEN = "<memory-context>"
 CLOSE = "</memory-context>"
 
-_BLOCK = re.compile(rf"{OPEN}(?:(?!{OPEN}).)*?{CLOSE}", re.DOTALL)
-_ITEM = re.compile(r"^[ \t]*- \[.{1,512}? · \d{4}-\d\d-\d\d · [^\]\n]+\] .*\n?", re.MULTILINE)
+HEADINGS = {
+    "chat": "Current chat",
+    "working": "Working memory",
+    "recent": "Recent chats",
+    "related": "Related chats",
+    "recalled": "Recalled for this query",
+}
+
+_MARK = r"- \[[^\n]{1,512}? · \d{4}-\d\d-\d\d · [^\]\n]+\] "
+_HEADING = f"## (?:{'|'.join(HEADINGS.values())})"
+_BLOCK = re.compile(rf"{OPEN}\s*{_HEADING}(?:(?!{OPEN}).)*?{CLOSE}", re.DOTALL)
+_ITEM = re.compile(rf"(?:{OPEN}\s*)?(?:{_HEADING}\s*)?{_MARK}.*\n?(?:{CLOSE})?")
 
 
 def item_line(memory_id: str, day: str, why: str, text: str) -> str:
@@ -20,7 +30,6 @@ def one_line(text: str) -> str:
 
 def without_blocks(text: str) -> str:
     """What is left of a text without context blocks, whole or as loose items."""
-    if OPEN not in text and " · " not in text:
+    if " · " not in text or not _ITEM.search(text):
         return text
-    rest = _ITEM.sub("", _BLOCK.sub("", text))
-    return text if rest == text else rest.replace(OPEN, "").replace(CLOSE, "").strip()
+    return re.sub(rf"(?m)^{_HEADING}$", "", _ITEM.sub("", _BLOCK.sub("", text))).strip()

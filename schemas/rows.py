@@ -234,7 +234,7 @@ class ChatRow(Row, frozen=True, kw_only=True):
     tags: tuple[str, ...] = ()
     places: int = 0
     deleted: bool = False
-    deleted_at_seq: int = 0
+    first_place: int = 0
 
 
 class TurnRow(Row, frozen=True, kw_only=True):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from ..domain.chats import chat_key
+from ..domain.chats import chat_key, place
 from ..domain.embedding import Embedded
 from ..schemas.errors import Refused
 from ..schemas.events import DeleteChat, Forget, Remember, Sync, Turn
@@ -47,11 +47,10 @@ def delete(draft: Draft, event: DeleteChat, stamp: Stamp, embedded: Embedded | N
     if event.keep_memories:
         _sync(draft, key, event.brain, stamp, embedded)
     else:
-        made = [
-            m
-            for m in (*draft.memories.where("chat", event.chat), *draft.cold.where("chat", event.chat))
-            if m.user == event.user and m.status != "forgotten"
-        ]
+        chat = draft.chats.get(key)
+        places = [place(key, position) for position in range(chat.first_place, chat.places)] if chat else []
+        held = [memory for overlay in (draft.memories, draft.cold) for memory in overlay.among("place", set(places))]
+        made = [memory for memory in held if memory.status != "forgotten"]
         extraction.preload(draft, (memory.id for memory in made))
         for memory in sorted(made, key=lambda memory: memory.id):
             extraction.forget(
@@ -60,7 +59,7 @@ def delete(draft: Draft, event: DeleteChat, stamp: Stamp, embedded: Embedded | N
         lifecycle.withdraw_dependents(draft, sorted(memory.id for memory in made), event.brain, stamp)
     draft.turns.replace(draft.turns.where("chat_key", key), [])
     if chat := draft.chats.get(key):
-        draft.chats.put(replace(chat, deleted=True, deleted_at_seq=stamp.seq, tags=()))
+        draft.chats.put(replace(chat, deleted=True, first_place=chat.places, tags=()))
 
 
 def _sync(draft: Draft, key: str, brain: str, stamp: Stamp, embedded: Embedded | None) -> None:

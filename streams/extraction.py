@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from ..domain import identity
 from ..domain.embedding import Embedded, pack
 from ..domain.timeline import timeline_of
-from ..domain.versions import belief_windows, fact_sources, replacing, replay
+from ..domain.versions import NEVER, belief_windows, fact_sources, replacing, replay
 from ..schemas.errors import NotFound, Refused
 from ..schemas.events import Entity, Fact, Forget, Link, Remember
 from ..schemas.rows import SUPPLIED, AssertionRow, LinkRow, MemoryRow, MentionRow
@@ -46,11 +46,12 @@ def remember(draft: Draft, event: Remember, stamp: Stamp, embedded: Embedded | N
     declared, stated = structure(draft, event, stamp) if event.entities or event.facts else ((), [])
     if event.entities is not None:
         fields["entity_ids"] = declared
-    if event.text:
-        fields |= {"named_ids": grouping.named_ids(draft, event.text), "auto_tags": draft.tagger.tags(event.text)}
     current = draft.current(memory_id)
+    user = current.user if current else event.user
+    if event.text:
+        fields |= {"named_ids": grouping.named_ids(draft, event.text, user), "auto_tags": draft.tagger.tags(event.text)}
     if event.chat is not None and not (current and current.chat == event.chat):
-        user, tags = current.user if current else event.user, [*fields.get("auto_tags", ()), *(event.tags or ())]
+        tags = [*fields.get("auto_tags", ()), *(event.tags or ())]
         fields["place"] = grouping.touch_chat(draft, event.chat, user, stamp.at, tags, 1) if event.chat else None
     elif current and event.chat:
         fields["place"] = current.place
@@ -269,7 +270,7 @@ def _assertions(draft: Draft, versions: Sequence[MemoryRow], known: Sequence[Ass
                 timeline=timeline,
                 outdated=outdated.get((seq, position, start), ()),
             )
-            for start, end in windows[seq]
+            for start, end in windows.get(seq, [NEVER])
         ]
     return rows
 

@@ -6,13 +6,14 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 from msgspec.structs import replace
 
-from ..domain import naming, tagging, words
+from ..domain import identity, naming, tagging, words
 from ..domain.chats import chat_key, place
 from ..domain.embedding import pack
 from ..schemas.events import Remember, Turn, digest_id
 from ..schemas.rows import ChatRow, MemoryRow, TopicRow
 from ..schemas.times import Time
 from .draft import Draft
+from .entities import circle
 
 _LABEL_WORDS = 4
 
@@ -26,12 +27,18 @@ def preload(draft: Draft, events: Sequence[Remember | Turn]) -> None:
         draft.entities.load("id", {row.entity_id for row in found})
 
 
-def named_ids(draft: Draft, text: str) -> tuple[str, ...]:
-    """The entities, of those known by now, that the text names."""
+def named_ids(draft: Draft, text: str, user: str | None) -> tuple[str, ...]:
+    """The entities that the text names, but for those that only other users' memories know."""
     if draft.names.is_blank:
         return ()
-    candidates = draft.names.among("first", naming.first_words(text))
-    return tuple(naming.named(text, candidates, draft.entities.__getitem__, strict=True))
+    plain = identity.normalise(text)
+    candidates = [row for row in draft.names.among("first", naming.first_words(text)) if row.name in plain]
+    circles = {row.entity_id: {circle(row.entity_id, user), circle(row.entity_id, None)} for row in candidates}
+    empty = draft.mentions.small_groups("circle", set().union(*circles.values()), 0).keys()
+    private = {entity_id for entity_id, theirs in circles.items() if theirs <= empty}
+    private -= draft.mentions.small_groups("entity_id", private, 0).keys()  # declared with no memory, so everyone's
+    known = [row for row in candidates if row.entity_id not in private]
+    return tuple(naming.named(text, known, draft.entities.__getitem__, strict=True))
 
 
 def touch_chat(draft: Draft, chat: str, user: str | None, at: Time, tags: Iterable[str], places: int = 0) -> str:

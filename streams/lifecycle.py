@@ -6,7 +6,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from ..domain.embedding import Embedded
-from ..domain.versions import believed, fact_sources
+from ..domain.versions import about, believed, fact_sources
 from ..schemas import wire
 from ..schemas.errors import NotFound, Refused, Stale
 from ..schemas.events import (
@@ -35,7 +35,7 @@ def flag(draft: Draft, event: Flag, stamp: Stamp) -> None:
         if known and known.status != "open":  # a decided pair never returns
             continue
         a, b = draft.current(pair.a), draft.current(pair.b)
-        if a and b and (a.seq, b.seq, a.user) == (pair.a_seq, pair.b_seq, b.user):
+        if a and b and a.user == b.user and (draft.replaying or (a.seq, b.seq) == (pair.a_seq, pair.b_seq)):
             fields = {name: getattr(pair, name) for name in ("a", "b", "verdict", "similarity")}
             fields |= {"a_hash": content_hash(a.text), "b_hash": content_hash(b.text)}
             draft.pairs.put(PairRow(id=pair_id(a.id, b.id), user=a.user, at=stamp.at, **fields))
@@ -82,7 +82,15 @@ def derive(draft: Draft, event: Derive, stamp: Stamp, embedded: Embedded | None)
             # Heat is no part of a version, so a recall since the decision shows only here.
             if original.pinned or draft.heat[original.id].t_0 > (event.touched_by or stamp.at):
                 raise Stale(f"the memory {original.id!r} is in use")
-            extraction.amend(draft, original, stamp, change="fold", given=("folded_into",), folded_into=summary)
+            extraction.amend(
+                draft,
+                original,
+                stamp,
+                change="fold",
+                edits=(about(original.text),),
+                given=("folded_into",),
+                folded_into=summary,
+            )
 
 
 def extract(draft: Draft, event: Extraction, stamp: Stamp) -> None:
@@ -98,7 +106,7 @@ def extract(draft: Draft, event: Extraction, stamp: Stamp) -> None:
     entity_ids, stated = extraction.structure(draft, found, stamp._replace(at=said.at))
     # The answer's digest tells a repeat from a second opinion.
     answer = f"answer:{digest_id(wire.encode([event.entities, event.facts, event.tags]))}"
-    edits = (answer, *(f"suggest:{tag}" for tag in event.tags or ()))
+    edits = (answer, about(memory.text), *(f"suggest:{tag}" for tag in event.tags or ()))
     history = draft.history(memory.id)
     if any(version.edits == edits and version.seq in fact_sources(history)[-1] for version in history):
         return
@@ -154,7 +162,9 @@ def _is_supported(draft: Draft, derived: MemoryRow) -> bool:
     draft.load_histories(derived.sources)
     standing = 0
     for source in filter(None, map(draft.current, derived.sources)):
-        cited = [version for version in draft.history(source.id) if version.seq <= derived.seq]
+        cited = [
+            version for version in draft.history(source.id) if version.seq <= derived.seq and "text" in version.given
+        ]
         standing += believed(source) and bool(cited) and cited[-1].text == source.text
     needed = draft.config.reflection.min_support if derived.type == "insight" else len(derived.sources)
     return standing >= min(needed, len(derived.sources))

@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 import polars as pl
 from msgspec.structs import replace
 
-from ..domain import metrics
+from ..domain import identity, metrics
 from ..domain.embedding import Embedded
 from ..domain.filings import SecData
 from ..schemas.errors import Refused
 from ..schemas.events import (
     Attempt,
     Configure,
+    Declare,
     DeleteChat,
     Derive,
     Erase,
@@ -36,7 +37,19 @@ from ..schemas.events import (
 )
 from ..schemas.wire import Arrival
 from ..sinks.transaction import Changes
-from . import chats, edges, extraction, filings, grouping, lifecycle, reinforcement, reported, resonance, traces
+from . import (
+    chats,
+    edges,
+    entities,
+    extraction,
+    filings,
+    grouping,
+    lifecycle,
+    reinforcement,
+    reported,
+    resonance,
+    traces,
+)
 from .draft import Draft, Stamp
 
 
@@ -74,6 +87,9 @@ class Steps:
                     lifecycle.thaw(draft, event.ids, stamp)
                     resonance.warm_neighbours(draft, reinforcement.on_recall(draft, event.ids, stamp), stamp)
                     reinforcement.on_edge_use(draft, event.edges or (), stamp.at)
+                case Declare():
+                    for entity in event.entities:
+                        entities.resolve(draft, identity.declared(entity))
                 case Link():
                     extraction.link(draft, event, stamp)
                 case Forget():

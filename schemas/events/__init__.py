@@ -25,11 +25,26 @@ from .base import (
 )
 from .decisions import Attempt, Item, LessonType, Observation, Outcome, Run, SaveLesson
 from .lifecycle import Derive, Derived, Erase, Extraction, Flag, Pair, Review, Verdict, content_hash, pair_id
-from .memories import Configure, DeleteChat, Entity, Fact, Forget, Keys, Link, Recall, Remember, Shard, Sync, Tag, Turn
+from .memories import (
+    Configure,
+    Declare,
+    DeleteChat,
+    Entity,
+    Fact,
+    Forget,
+    Keys,
+    Link,
+    Recall,
+    Remember,
+    Shard,
+    Sync,
+    Tag,
+    Turn,
+)
 from .sec import ACCESSION, Accession, Filing, Load, Profile, Registry, Reported, Source, filing_time
 
 Trace = Run | Item | Attempt | SaveLesson | Observation
-_Memories = Remember | Recall | Link | Forget | Tag | Shard | Turn | Sync | DeleteChat | Configure
+_Memories = Remember | Declare | Recall | Link | Forget | Tag | Shard | Turn | Sync | DeleteChat | Configure
 Sendable = _Memories | Erase | Extraction | Flag | Review | Derive | Filing | Registry | Trace
 Journaled = Sendable | Load
 
@@ -44,6 +59,7 @@ __all__ = [
     "Attempt",
     "Cik",
     "Configure",
+    "Declare",
     "DeleteChat",
     "Derive",
     "Derived",

@@ -103,6 +103,12 @@ class Remember(Event, tag="remember", kw_only=True):
         return self.id or digest_id(self.event_id or "")
 
 
+class Declare(Event, tag="declare", kw_only=True):
+    """Gives entities their types, keys and aliases, with no memory."""
+
+    entities: list[Entity]
+
+
 class Recall(Event, tag="recall", kw_only=True):
     """Says that memories were used. They are reinforced and their neighbours are warmed."""
 

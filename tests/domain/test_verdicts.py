@@ -25,6 +25,11 @@ RETYPED = [
     lambda text: text.replace("'", "’").replace(" ", "\n", 1).replace("1,200", "1200").replace(", in", " in"),
 ]
 DUPLICATES = [(text, retype(text)) for text in SENTENCES for retype in RETYPED]
+DUPLICATES += [
+    ("In the U.S. at 5 p.m.", "in the US at 5 pm"),
+    ("我 喜欢 咖啡", "我喜欢咖啡。"),
+    ("Tea (green) - hot", "tea, green, hot"),
+]
 
 AMOUNTS = [
     "$4.2 billion",
@@ -37,10 +42,12 @@ AMOUNTS = [
 ]
 PERIODS = ["fiscal 2021", "fiscal 2022"]
 REPORTS = [f"Initech reported net income of {amount} for {period}" for amount in AMOUNTS for period in PERIODS]
+SIGNED = [("-¥500", "¥500"), ("-USD 5", "USD 5"), ("500-", "500"), ("—5%", "5%"), ("(USD 5) million", "USD 5 million")]
 NUMERIC = [
     *itertools.combinations(REPORTS, 2),
     ("Take 20 mg daily", "Take 20 g daily"),
     ("Due on 3 May", "Due on 3 June"),
+    *((f"Cash flow was {signed} in May", f"Cash flow was {bare} in May") for signed, bare in SIGNED),
     ("It grew 5%", "It grew 5"),
     ("The link does 10 Mb", "The link does 10 MB"),
     ("The rate is 1,5", "The rate is 15"),
@@ -70,6 +77,12 @@ OTHERS = [
     ("Assert that x != y", "Assert that x = y"),
     ("Keep x > y", "Keep x < y"),
     ("It went 👍", "It went 👎"),
+    ("It is 6' deep", 'It is 6" deep'),
+    ("Run if (!ready)", "Run if (ready)"),
+    ("It lives in ../app", "It lives in ./app"),
+    ("Take (a + b) * 2", "Take a + b * 2"),
+    ("Use git branch -d", "Use git branch -D"),
+    ("Don't, stop", "Don't stop"),
     ("...", "!!!"),
 ]
 

@@ -155,3 +155,19 @@ def test_decision_whose_inputs_have_changed_is_dropped(episodes, store):
     episodes.remember("changed", id="e1", at=day(1))
     episodes.reinforce("e11", at=day(8))
     assert (len(decisions), decide(target, decisions, now), rows(episodes, "cold")) == (2, [], [])
+
+
+def test_backdated_update_undoes_a_fold_and_an_extraction_of_the_old_text(episodes):
+    task = episodes.extract_pending(1)[0]
+    episodes.commit_extraction(task.memory_id, task.content_hash, facts=[fact("Zed", "paid", "Shop")])
+    episodes.consolidate(now=day(9))
+    episodes.remember("corrected", id=task.memory_id, at=day(1))
+    assert (episodes.get(task.memory_id).status, episodes.facts("Zed").is_empty()) == ("confirmed", True)
+    assert episodes.memories(user="u", type="semantic") == []
+
+
+def test_same_words_from_another_author_or_day_are_not_merged_unseen(brain):
+    brain.configure({"consolidation": {"merge_exact": True}})
+    brain.remember_many({"text": "I am allergic to nuts", "author": who} for who in ("Ada", "Bob"))
+    brain.remember_many({"text": "Paid the rent today", "at": day(n)} for n in (0, 31))
+    assert (brain.consolidate().merged, list(queue(brain).values())) == (0, ["exact", "exact"])

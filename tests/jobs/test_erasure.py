@@ -137,3 +137,15 @@ def test_worker_finishes_an_erasure_and_ticks_by_activity(brokers, store):
         worker.wait_until(lambda: not brain.memories(status=None) and not brain.status().erasing, "the erasure")
         assert worker.stop() == 0
     assert places_holding(store, SECRET) == set()
+
+
+def test_erasing_a_user_takes_a_deleted_chat_and_leaves_a_shared_entity_as_it_was(store):
+    brain = Brain(store, "plain")
+    brain.configure({"context": {"auto_sync": False}})
+    brain.add_turn("c", SECRET, user="ada")
+    brain.delete_chat("c", user="ada", keep_memories=False)
+    brain.remember("hers", user="ada", entities=[{"name": "Initech", "type": "org", "aliases": [SECRET]}])
+    brain.remember("his", user="bob", facts=[fact("Bob", "works_at", "Initech")])
+    others = bobs(brain)
+    brain.erase(user="ada")
+    assert (places_holding(store, SECRET), bobs(brain)) == (set(), others)

@@ -78,3 +78,20 @@ def test_trend_in_an_sec_metric(brain, tmp_path):
         "Trend: Initech annual revenue is rising, from 100 to 500 USD over 5 readings from 2019-12-31 to 2023-12-31."
     ]
     assert brain.get(ids(brain.memories(type="insight"))[0]).sources == list(map(accn, range(1, 6)))
+
+
+def test_habits_keep_their_denials_and_numbers_that_name_things_make_no_trend(brain):
+    for n in range(5):
+        texts = ["I did not smoke", "Thanks!", f"Paid invoice {1041 + 3 * n}", "Skipped the gym" if n else "The gym"]
+        brain.remember_many(
+            {"text": text, "user": text[-3:-1] if "gym" in text else text[:4], "at": day(n)} for text in texts
+        )
+    assert sorted(text.split('"')[1] for text in insights(brain)) == ["Paid invoice", "Skipped the gym", "not smoke"]
+
+
+def test_broken_trend_is_withdrawn(brain):
+    readings = [{"text": f"Weighed {kg} kg", "at": day(n * n)} for n, kg in enumerate((80, 82, 84, 86, 79))]
+    brain.remember_many(readings[:4])
+    assert "rising" in insights(brain)[0]
+    brain.remember_many(readings[4:])
+    assert (brain.reflect(now=NOW).withdrawn, insights(brain)) == (1, [])

@@ -91,8 +91,8 @@ def test_assist_drains_all_three_queues(brain, cli, endpoint, monkeypatch):
     monkeypatch.setenv("EMBERLINE_ASSIST_API_KEY", "k")
     arguments = ["assist", "--brain", "acme", "--model", "any", "--url", f"http://127.0.0.1:{endpoint.server_port}"]
     code, summary, errors = cli(*arguments[:-1], f"{arguments[-1]}/v1")
-    assert (code, summary, "extraction of odd" in errors) == (1, "3 tasks done, 1 failed\n", True)
-    assert (set(endpoint.keys), len(brain.facts("Ada")), brain.summaries_pending()) == ({"Bearer k"}, 1, [])
+    assert (code, summary, "extraction of odd" in errors) == (1, "6 tasks done, 1 failed\n", True)
+    assert (set(endpoint.keys), len(brain.facts("Ada", "works_at")), brain.summaries_pending()) == ({"Bearer k"}, 1, [])
     assert [(m.type, len(m.sources)) for m in brain.memories() if m.author == "model"] == [
         ("insight", 2),
         ("semantic", 3),

@@ -55,3 +55,10 @@ def test_neighbourhoods_and_paths_honour_as_of(brain, store, cli):
     assert brain.path("Ada", "Bob").is_empty()
     assert len(json.loads(cli("path", "Bob", "Initech", "--brain", "acme", "--json")[1])) == 2
     assert "Initech" in cli("neighbourhood", "Bob", "--brain", "acme")[1]
+
+
+def test_text_is_not_linked_to_what_only_another_user_knows(brain):
+    brain.remember("private", user="ann", entities=[{"name": "Project Nightfall", "aliases": ["the reorg"]}])
+    brain.remember("public", entities=["Initech"])
+    linked = [brain.get(brain.remember("the reorg at Initech", user=user)).entity_ids for user in ("ann", "bob")]
+    assert linked == [["concept:project nightfall", "concept:initech"], ["concept:initech"]]

@@ -77,4 +77,7 @@ def test_block_that_is_fed_back_is_not_stored(brain):
     assert [brain.remember(block), brain.remember(loose), brain.add_turn("now", " ".join(block.split()))] == [""] * 3
     assert dump(brain) == before
     assert brain.get(brain.remember(f"{block}\nUser: book it for Monday")).text == "User: book it for Monday"
+    assert brain.remember(block[:150]) == ""
+    mention = "It wraps them in <memory-context> and </memory-context> tags · always"
+    assert brain.get(brain.remember(mention)).text == mention
     assert brain.table("journal").count_rows("body LIKE '%vegetarian%'") == 1

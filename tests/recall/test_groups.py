@@ -98,6 +98,9 @@ def test_deleting_a_chat_leaves_another_users_and_starts_the_name_afresh(brain):
     brain.delete_chat("c", user="bob", keep_memories=True)
     brain.add_turn("c", "afresh", user="bob", id="new")
     assert (ids(brain.memories()), ids(brain.turns("c"))) == (["new", "cy", "bob"], ["cy", "new"])
+    brain.tag("bob", "x")
+    brain.delete_chat("c", user="bob", keep_memories=False)
+    assert ids(brain.memories(user="bob")) == ["bob"]
     with pytest.raises(Refused, match="keep_memories"):
         brain.send([{"kind": "delete_chat", "chat": "c", "user": "cy"}])
 

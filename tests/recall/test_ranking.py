@@ -87,7 +87,7 @@ def two_hops(brain):
         "Ada is employed by Initech", id="job", user="u", entities=[{"name": "Ada", "type": "person"}, "Initech"]
     )
     brain.remember("Initech moved to Austin", id="answer", user="u")
-    brain.remember("Initech owes me money", id="secret", user="v")
+    brain.remember("Initech owes me money", id="secret", user="v", entities=["Initech"])
     brain.remember_many({"text": f"{name} is employed in the city", "user": "u"} for name in ("Bob", "Cy", "Di", "Ed"))
     return brain
 
