@@ -23,7 +23,9 @@ from ..schemas.tables import TABLES
 from ..schemas.times import When, clock, now_or, to_datetime
 from ..schemas.wire import Arrival
 from ..sinks.store import Store
+from ..streams.sharing import SharedCommits
 from .decisions import Decisions
+from .graph_admin import Annotate
 from .lifecycle import Lifecycle
 from .sec import PathLike, Sec
 
@@ -49,8 +51,10 @@ class Brain(Lifecycle):
         model = settings.embedding_model(embedding_model)
         self._store = Store(settings.store_folder(store), model)
         self._brain = self._store.brain(self.name)
+        self._commits = SharedCommits(self._brain)
+        self.annotate = Annotate(self._brain, self)
         self.sec = Sec(self._brain)
-        self.decisions = Decisions(self._brain, self._sent)
+        self.decisions = Decisions(self._brain, self.send)
         own = self.config.embedding.model
         if embedding_model and own != model:
             raise ModelError(f"the brain {self.name!r} uses the embedding model {own!r}, not {model!r}")
@@ -67,6 +71,10 @@ class Brain(Lifecycle):
     def events(self) -> int:
         """How many events the journal holds."""
         return self._brain.state().head.seq
+
+    def create(self) -> None:
+        """Make the brain now, if it does not exist, rather than on its first write."""
+        writing.create(self._brain)
 
     def require(self) -> None:
         """Raise NotFound unless the brain exists."""
@@ -252,7 +260,7 @@ class Brain(Lifecycle):
         self._brain.read(lambda tables: groups.require_chat(tables, chat, user))
 
     def _deliver(self, batch: Sequence[Arrival]) -> None:
-        writing.write(self._brain, batch)
+        writing.write(self._commits, batch)
 
 
 def brain_names(store: PathLike | None = None) -> list[str]:

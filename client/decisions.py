@@ -1,7 +1,7 @@
 """A brain's decision memory."""
 
 import dataclasses
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from ..decisions import clutch, contrasts, custody, precedent, provenance, records, report
@@ -12,7 +12,6 @@ from ..jobs.tasks import Task
 from ..recall import scope
 from ..schemas.tables import DIFFICULTY
 from ..schemas.traces import Difficulty, Lesson, PriorAttempt, WorkItem
-from ..schemas.wire import Arrival
 from ..sinks.filters import Column
 from ..sinks.store import BrainStore
 from ..sinks.tables import Tables
@@ -24,7 +23,7 @@ T = TypeVar("T")
 class Decisions(Traces):
     """`Brain.decisions`, which is a MemoryStore. Reads never wait for a writer, and are empty on a new brain."""
 
-    def __init__(self, brain: BrainStore, send: Callable[[Iterable[Mapping[str, Any]]], Sequence[Arrival]]) -> None:
+    def __init__(self, brain: BrainStore, send: Callable[[Iterable[Mapping[str, Any]]], list[str]]) -> None:
         super().__init__(send)
         self._brain = brain
 

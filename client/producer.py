@@ -1,5 +1,6 @@
 """Writing to a brain through Kafka."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,8 +26,14 @@ class Producer(Verbs):
         self._topics = self.settings.topics
         ensure_topics(self.settings, self._topics.inputs)
         self._sender = Sender(self.settings)
-        self._closed = False
-        self.decisions = Traces(self._sent)
+        self._closed = self._waits = False
+        self.decisions = Traces(self.send)
+
+    def waiting_for(self, brain: str) -> "Producer":
+        """A producer for another brain, on this one's connection, whose verbs return once Kafka has their events."""
+        other = copy.copy(self)
+        other.name, other._waits, other.decisions = brain_name(brain), True, Traces(other.send)
+        return other
 
     def flush(self) -> None:
         """Block until Kafka has every event sent so far."""
@@ -40,6 +47,13 @@ class Producer(Verbs):
     def _deliver(self, batch: Sequence[Arrival]) -> None:
         if self._closed:
             raise Refused("this Producer is closed")
-        for arrival in (arrival for arrival in batch if not arrival.echo):
-            topic = self._topics.carrying(arrival.event.kind)
-            self._sender.send(topic, self.name.encode(), arrival.body.encode(), f"the event {arrival.event_id}")
+        records = [
+            (self._topics.carrying(a.event.kind), self.name.encode(), a.body.encode(), f"the event {a.event_id}")
+            for a in batch
+            if not a.echo
+        ]
+        if self._waits:
+            self._sender.send_and_wait(records)
+        else:
+            for record in records:
+                self._sender.send(*record)

@@ -4,10 +4,9 @@ import dataclasses
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from ..schemas.events import Attempt, Outcome, SaveLesson
+from ..schemas.events import Outcome
 from ..schemas.times import When
 from ..schemas.traces import Lesson
-from ..schemas.wire import Arrival
 
 _COUNTED = ("uses", "successes")
 
@@ -15,7 +14,7 @@ _COUNTED = ("uses", "successes")
 class Traces:
     """`Producer.decisions`, and the writing half of `Brain.decisions`."""
 
-    def __init__(self, send: Callable[[Iterable[Mapping[str, Any]]], Sequence[Arrival]]) -> None:
+    def __init__(self, send: Callable[[Iterable[Mapping[str, Any]]], list[str]]) -> None:
         self._send = send
 
     def start_run(self, id: str, goal: str | None = None, *, agent: str | None = None, at: When | None = None) -> None:
@@ -38,18 +37,14 @@ class Traces:
 
     def record_attempt(self, item: str, run: str, outcome: Outcome, **fields: Any) -> str:
         """Returns its id. `fields` are those of the `attempt` event; name in `lessons` only those that were used."""
-        [arrival] = self._send([{**fields, "kind": "attempt", "item": item, "run": run, "outcome": outcome}])
-        assert isinstance(arrival.event, Attempt)
-        return arrival.event.attempt_id
+        return self._send([{**fields, "kind": "attempt", "item": item, "run": run, "outcome": outcome}])[0]
 
     def save_lesson(self, lesson: Lesson | Mapping[str, Any]) -> str:
         """Returns its id. Saving it again keeps its record."""
         fields = dataclasses.asdict(lesson) if isinstance(lesson, Lesson) else lesson
         if isinstance(fields, Mapping):
             fields = {name: value for name, value in fields.items() if name not in _COUNTED} | {"kind": "lesson"}
-        [arrival] = self._send([fields])
-        assert isinstance(arrival.event, SaveLesson)
-        return arrival.event.lesson_id
+        return self._send([fields])[0]
 
     def update_difficulty(
         self, category: str, outcome: Outcome, *, attempts: int | None = None, seconds: float | None = None

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self
 
 from ..schemas import wire
 from ..schemas.errors import Refused
-from ..schemas.events import MemoryType, Remember, Turn
+from ..schemas.events import MemoryType, Remember
 from ..schemas.times import When
 from ..schemas.wire import Arrival
 
@@ -52,7 +52,7 @@ class Verbs(ABC):
     def remember_many(self, memories: Iterable[Fields]) -> list[str]:
         """`remember` for each dict, in few commits. If one is malformed, none is stored."""
         batch = self._arrivals(memories)
-        ids = ["" if a.echo else a.event.memory_id for a in batch if isinstance(a.event, Remember)]
+        ids = [arrival.made_id for arrival in batch if isinstance(arrival.event, Remember)]
         if len(ids) != len(batch):
             raise Refused("remember_many takes only memories; `send` takes events of any kind")
         self._deliver(batch)
@@ -109,8 +109,7 @@ class Verbs(ABC):
     ) -> str:
         """Add a message to a user's chat. Returns its id, which is also its memory's."""
         fields = {name: value for name, value in locals().items() if name != "self"}
-        [arrival] = self._sent([fields | {"kind": "turn"}])
-        return arrival.event.memory_id if isinstance(arrival.event, Turn) and not arrival.echo else ""
+        return self.send([fields | {"kind": "turn"}])[0]
 
     def sync(self, chat: str, *, user: str | None = None, event_id: str | None = None) -> None:
         """Make memories of the chat's turns that have none yet. Needed only with `context.auto_sync` off."""
@@ -154,14 +153,11 @@ class Verbs(ABC):
         """Change the parameters that `changes` names, such as {"resonance": {"depth": 1}}."""
         self.send([{"kind": "configure", "changes": changes, "event_id": event_id}])
 
-    def send(self, events: Iterable[Fields]) -> None:
-        """Events of any kind, as dicts. `kind` defaults to `remember`."""
-        self._sent(events)
-
-    def _sent(self, events: Iterable[Fields]) -> list[Arrival]:
+    def send(self, events: Iterable[Fields]) -> list[str]:
+        """Events of any kind, as dicts; `kind` defaults to `remember`. Returns the id that each makes, if any."""
         batch = self._arrivals(events)
         self._deliver(batch)
-        return batch
+        return [arrival.made_id for arrival in batch]
 
     @abstractmethod
     def close(self) -> None: ...

@@ -38,7 +38,7 @@ def lesson_event(tables: Tables, item_id: str, given_hash: str, answer: dict[str
     """None if the task was already answered."""
     if tasks.is_answered(tables, given_hash):
         return None
-    lesson = tasks.checked(answer, LessonAnswer)
+    lesson = wire.convert(answer, LessonAnswer)
     for failed, worked in _contrasts(tables, Column("item").equals(item_id)):
         if _hash(failed, worked) == given_hash:
             learned = {"category": worked.category, "item": item_id, "attempts": [failed.id, worked.id]}

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from .client.brain import Brain as Brain
+    from .client.mesh import Mesh as Mesh
     from .client.producer import Producer as Producer
     from .decisions.clutch import nvidia_smi as nvidia_smi
     from .decisions.precedent import Precedent as Precedent
@@ -48,6 +49,7 @@ _HOMES = {
     "Lesson": "schemas.traces",
     "Memory": "recall.memories",
     "MemoryStore": "schemas.traces",
+    "Mesh": "client.mesh",
     "ModelError": "schemas.errors",
     "NotFound": "schemas.errors",
     "Precedent": "decisions.precedent",

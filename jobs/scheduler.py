@@ -17,6 +17,7 @@ from .upkeep import maintain
 log = logging.getLogger(__name__)
 
 _RETRY_SECONDS = 30.0
+_SETTLE_SECONDS = 5.0
 
 
 class Scheduler:
@@ -42,6 +43,10 @@ class Scheduler:
 
     def committed(self, brain: BrainStore) -> None:
         self._schedule(brain.name, 0)
+
+    def expect_write(self, name: str) -> None:
+        """For a write that is about to happen, and that does its own maintenance."""
+        self._schedule(name, _SETTLE_SECONDS)
 
     def _schedule(self, name: str, seconds: float) -> None:
         with self._changed:
@@ -71,6 +76,8 @@ class Scheduler:
                 self._schedule(name, _RETRY_SECONDS)
 
     def _tend(self, brain: BrainStore) -> None:
+        if brain.checkpoint() is None:
+            return
         if brain.state().erasing:
             erasure.finish(brain)
         maintain(brain)

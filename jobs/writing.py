@@ -11,6 +11,7 @@ from ..schemas.times import Time, clock
 from ..schemas.wire import Arrival
 from ..sinks.store import BrainStore
 from ..streams.commit import commit
+from ..streams.sharing import SharedCommits
 from . import erasure
 from .upkeep import catch_up, maintain
 
@@ -20,16 +21,16 @@ BATCH = 5000
 _DECISIONS_AT_ONCE = 200
 
 
-def write(brain: BrainStore, events: Sequence[Arrival]) -> None:
+def write(shared: SharedCommits, events: Sequence[Arrival]) -> None:
     """Raises Refused if the brain refuses some, once the others are stored."""
-    refused: dict[int, Refused] = {}
+    brain, refused = shared.brain, dict[int, Refused]()
     for start in range(0, len(events), BATCH):
         batch = events[start : start + BATCH]
         # Embedding first saves a second commit, and a model that cannot be had fails before anything is stored.
         texts = [text for arrival in batch if (text := _to_embed(arrival))]
         embedder = embedder_for(brain.state()) if texts or brain.checkpoint() is None else None
-        receipt = commit(brain, batch, embedder.embed_all(texts) if embedder and texts else None)
-        refused |= {start + position: refusal for position, refusal in receipt.refused.items()}
+        refusals = shared.commit(batch, embedder.embed_all(texts) if embedder and texts else None)
+        refused |= {start + position: refusal for position, refusal in refusals.items()}
         maintain(brain)
     if brain.state().erasing:
         erasure.finish(brain)
@@ -40,6 +41,12 @@ def write(brain: BrainStore, events: Sequence[Arrival]) -> None:
     if refused:
         reasons = "; ".join(f"item {position}: {refusal}" for position, refusal in list(refused.items())[:5])
         raise Refused(f"{len(refused)} of {len(events)} items were refused, and the others stored. {reasons}")
+
+
+def create(brain: BrainStore) -> None:
+    if brain.checkpoint() is None:
+        embedder_for(brain.state())  # a model that cannot be had must fail before it is a new brain's
+        commit(brain, [])
 
 
 def decide(brain: BrainStore, decisions: Sequence[E], now: Time | None) -> list[E]:

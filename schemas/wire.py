@@ -5,7 +5,7 @@ import math
 import secrets
 import threading
 from collections.abc import Mapping
-from typing import Any, get_args
+from typing import Any, TypeVar, get_args
 
 import msgspec
 
@@ -13,6 +13,8 @@ from .blocks import without_blocks
 from .errors import Refused
 from .events import MAX_EVENT_BYTES, Filing, Journaled, Model, Remember, Sendable, Turn, check_brain_name
 from .times import DAY, Time, clock, parse_time, to_iso
+
+M = TypeVar("M", bound=Model)
 
 
 class Arrival(msgspec.Struct):
@@ -26,6 +28,12 @@ class Arrival(msgspec.Struct):
     """Whether the sender gave `at`. If not, a second copy has a later one and is still the same event."""
     echo: bool = False
     """Its text was a context block and nothing else. The brain has all of that already, so it is dropped."""
+
+    @property
+    def made_id(self) -> str:
+        """The id of the memory, attempt or lesson that it makes; empty if it makes none."""
+        ids = (getattr(self.event, name, None) for name in ("memory_id", "attempt_id", "lesson_id"))
+        return "" if self.echo else next(filter(None, ids), "")
 
     def repeats(self, body: str, at: Time) -> bool:
         """Whether this is the event that was journaled with `body` and `at`."""
@@ -77,6 +85,16 @@ def decode(data: bytes) -> Sendable:
         raise Refused(f"not a valid event: {error}") from None
     check_brain_name(event.brain)
     return event
+
+
+def convert(fields: object, model: type[M]) -> M:
+    """Check Python data against a model that is not an event."""
+    try:
+        return msgspec.json.decode(encode(fields), type=model, dec_hook=_from_json)
+    except msgspec.ValidationError as error:
+        raise Refused(_explained(error)) from None
+    except (ValueError, OverflowError, RecursionError) as error:
+        raise Refused(str(error)) from None
 
 
 def arrive(event: Journaled, event_id: str, received: Time) -> Arrival:
@@ -134,7 +152,7 @@ def _changes_in_json(value: object, depth: int = 4) -> bool:
     return isinstance(value, bytes) or (isinstance(value, float) and not math.isfinite(value))
 
 
-def json_schema(model: type[Model]) -> dict[str, Any]:
+def json_schema(model: type[msgspec.Struct]) -> dict[str, Any]:
     time = {"type": "string", "description": "An ISO 8601 date or time; UTC unless it has an offset."}
     schema = msgspec.json.schema(model, schema_hook=lambda _: dict(time))
     top = schema["$defs"].pop(schema.pop("$ref").rpartition("/")[2])

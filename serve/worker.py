@@ -5,24 +5,33 @@ import os
 import signal
 from typing import NoReturn
 
+from prometheus_client import start_http_server
+
 from ..domain.embedding import embedder_for
 from ..jobs.scheduler import Scheduler
 from ..schemas import settings
-from ..schemas.errors import EmberlineError
+from ..schemas.errors import EmberlineError, Refused
 from ..schemas.settings import KafkaSettings
 from ..sinks.store import Store
+from ..streams.metrics import REGISTRY
 from ..streams.worker import run_worker
 
 log = logging.getLogger(__name__)
 
 
-def serve(kafka: KafkaSettings, folder: str | None, model: str | None) -> None:
+def serve(kafka: KafkaSettings, folder: str | None, model: str | None, metrics: tuple[str, int | None]) -> None:
     """Returns after SIGTERM or SIGINT, and ends the process when the worker cannot go on."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("emberline").setLevel(logging.INFO)
     logging.getLogger("kafka").setLevel(logging.CRITICAL)  # its failures reach us as errors
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # until the app has handlers of its own
     store = Store(settings.store_folder(folder), settings.embedding_model(model))
+    host, port = metrics
+    try:
+        if port is not None:
+            start_http_server(port, host, REGISTRY)
+    except (OSError, OverflowError) as error:
+        raise Refused(f"cannot serve metrics on {host}:{port}: {error}") from None
     try:
         embedder_for(store.blank)  # a model that cannot be had must fail before it is a new brain's
         with Scheduler(store) as scheduler:

@@ -50,9 +50,13 @@ def parse(data: bytes, path: Path) -> Checkpoint:
 
 def write(checkpoint: Checkpoint, path: Path) -> None:
     """Atomic and durable. The caller holds the brain's lock."""
+    replace_file(path, msgspec.json.encode(checkpoint, enc_hook=int))
+
+
+def replace_file(path: Path, json: bytes, mode: int = 0o666) -> None:
     draft = path.with_suffix(".tmp")
-    with draft.open("wb") as file:
-        file.write(msgspec.json.format(msgspec.json.encode(checkpoint, enc_hook=int)))
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, mode), "wb") as file:
+        file.write(msgspec.json.format(json))
         file.flush()
         os.fsync(file.fileno())
     draft.replace(path)

@@ -17,6 +17,7 @@ from ..schemas.tables import JOURNAL
 from ..schemas.wire import Arrival
 from ..sinks.store import BrainStore
 from ..sinks.transaction import Changes
+from . import metrics
 from .draft import Draft
 from .steps import Steps
 
@@ -44,7 +45,8 @@ def commit(
     Blocks while another writer has the brain.
     """
     embedded = embedded or _space_for_supplied_vectors(store, batch)
-    with store.transaction() as transaction, _collector_paused():  # takes the lock, and rolls back to the checkpoint
+    # The transaction takes the lock, and rolls back to the checkpoint.
+    with metrics.COMMIT_SECONDS.time(), store.transaction() as transaction, _collector_paused():
         draft = Draft(transaction)
         fresh = _not_journaled(draft, batch)
         steps = Steps(draft, fresh, embedded, loads or {})
@@ -54,6 +56,12 @@ def commit(
             transaction.adopt(draft.state)
             transaction.write(changes)
             transaction.commit()
+    for outcome, count in (
+        ("applied", receipt.applied),
+        ("duplicate", receipt.duplicates),
+        ("refused", len(receipt.refused)),
+    ):
+        metrics.EVENTS.labels(outcome).inc(count)
     return receipt
 
 

@@ -122,6 +122,11 @@ def revise(draft: Draft, changes: list[MemoryRow], stated: Sequence[AssertionRow
     return versions
 
 
+def retraction(seq: int, position: int) -> str:
+    """The edit that withdraws one of a memory's facts."""
+    return f"retract:{seq}.{position}"
+
+
 def superseded_ids(event: Remember) -> list[str]:
     return [event.supersedes] if isinstance(event.supersedes, str) else event.supersedes or []
 
@@ -256,7 +261,11 @@ def _assertion(
 
 def _assertions(draft: Draft, versions: Sequence[MemoryRow], known: Sequence[AssertionRow]) -> list[AssertionRow]:
     """A row for each stated fact and each window in which the memory's history has it believed."""
-    windows = belief_windows(versions, fact_sources(versions))
+    facts, retracted, held = {(a.seq, a.position) for a in known}, set[str](), []
+    for version, sources in zip(versions, fact_sources(versions), strict=True):
+        retracted.update(version.edits)
+        held.append([fact for fact in facts if fact[0] in sources and retraction(*fact) not in retracted])
+    windows = belief_windows(versions, held)
     outdated = {(a.seq, a.position, a.known_from): a.outdated for a in known}
     rows = []
     for (seq, position), stated in {(a.seq, a.position): a for a in known}.items():
@@ -270,7 +279,7 @@ def _assertions(draft: Draft, versions: Sequence[MemoryRow], known: Sequence[Ass
                 timeline=timeline,
                 outdated=outdated.get((seq, position, start), ()),
             )
-            for start, end in windows.get(seq, [NEVER])
+            for start, end in windows.get((seq, position), [NEVER])
         ]
     return rows
 

@@ -118,6 +118,13 @@ class Sender:
             while self._bytes > _BYTES_IN_FLIGHT or len(self._in_flight) > _RECORDS_IN_FLIGHT:
                 self._await_oldest()
 
+    def send_and_wait(self, records: Sequence[tuple[str, bytes, bytes, str]]) -> None:
+        """Raises for these records alone, whatever other threads are sending."""
+        with broker_errors(self._settings, "deliver the event"):
+            futures = [self._producer.send(topic, key=key, value=value) for topic, key, value, _ in records]
+            for future in futures:
+                future.get(timeout=5 * self._settings.timeout_seconds)
+
     def flush(self) -> None:
         """Wait for every record sent so far, and raise if any was not delivered."""
         with self._lock:

@@ -17,6 +17,7 @@ from ..schemas.settings import Topics
 from ..schemas.times import Time, clock
 from ..schemas.wire import Arrival
 from ..sinks.store import BrainStore
+from . import metrics
 from .commit import commit
 from .kafka import Sender
 
@@ -97,6 +98,7 @@ class Pipeline:
         for record, refusal in refused:
             log.warning("refused %s: %s", record.place, refusal)
         self._retrying(partial(self._publish, refused, warmings))
+        metrics.DEAD_LETTERS.inc(len(refused))
 
     def _publish(self, refused: list[tuple[Record, Refused]], warmings: list[tuple[str, ResonanceRow]]) -> None:
         if topic := self._topics.dead_letters:

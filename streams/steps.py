@@ -23,10 +23,12 @@ from ..schemas.events import (
     Item,
     Link,
     Load,
+    MergeEntities,
     Observation,
     Recall,
     Registry,
     Remember,
+    Retract,
     Review,
     Run,
     SaveLesson,
@@ -38,6 +40,7 @@ from ..schemas.events import (
 from ..schemas.wire import Arrival
 from ..sinks.transaction import Changes
 from . import (
+    annotations,
     chats,
     edges,
     entities,
@@ -90,6 +93,10 @@ class Steps:
                 case Declare():
                     for entity in event.entities:
                         entities.resolve(draft, identity.declared(entity))
+                case Retract():
+                    annotations.retract(draft, event, stamp)
+                case MergeEntities():
+                    annotations.merge(draft, event)
                 case Link():
                     extraction.link(draft, event, stamp)
                 case Forget():

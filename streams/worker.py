@@ -5,7 +5,7 @@ import logging
 import signal
 import tempfile
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from typing import Any, NoReturn
 
 import faust
@@ -17,6 +17,7 @@ from ..schemas.errors import BrokerError, EmberlineError, Refused
 from ..schemas.settings import KafkaSettings
 from ..schemas.times import LAST, Time
 from ..sinks.store import BrainStore
+from . import metrics
 from .kafka import Sender, ensure_topics, tls_context
 from .records import Pipeline, Record
 
@@ -96,6 +97,9 @@ async def _consume(settings: KafkaSettings, pipeline: Pipeline, give_up: Callabl
                 give_up(error)
             for event in events:
                 await stream.ack(event)
+            for partition, offset in {event.message.tp: event.message.offset for event in events}.items():
+                with suppress(AssertionError):  # aiokafka's way of saying that the partition is no longer ours
+                    metrics.LAG.labels(*partition).set(max(0, (app.consumer.highwater(partition) or 0) - offset - 1))
 
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, pipeline.stopping.set)

@@ -34,8 +34,10 @@ from .memories import (
     Forget,
     Keys,
     Link,
+    MergeEntities,
     Recall,
     Remember,
+    Retract,
     Shard,
     Sync,
     Tag,
@@ -45,7 +47,7 @@ from .sec import ACCESSION, Accession, Filing, Load, Profile, Registry, Reported
 
 Trace = Run | Item | Attempt | SaveLesson | Observation
 _Memories = Remember | Declare | Recall | Link | Forget | Tag | Shard | Turn | Sync | DeleteChat | Configure
-Sendable = _Memories | Erase | Extraction | Flag | Review | Derive | Filing | Registry | Trace
+Sendable = _Memories | Retract | MergeEntities | Erase | Extraction | Flag | Review | Derive | Filing | Registry | Trace
 Journaled = Sendable | Load
 
 __all__ = [
@@ -81,6 +83,7 @@ __all__ = [
     "Link",
     "Load",
     "MemoryType",
+    "MergeEntities",
     "Model",
     "Name",
     "Observation",
@@ -92,6 +95,7 @@ __all__ = [
     "Registry",
     "Remember",
     "Reported",
+    "Retract",
     "Review",
     "Run",
     "SaveLesson",

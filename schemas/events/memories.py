@@ -109,6 +109,19 @@ class Declare(Event, tag="declare", kw_only=True):
     entities: list[Entity]
 
 
+class Retract(Event, tag="retract", kw_only=True):
+    """Ends belief in an edge. The memories behind it stay."""
+
+    edge_id: Name
+
+
+class MergeEntities(Event, tag="merge_entities", kw_only=True):
+    """Makes two entities, given by id, one."""
+
+    keep: Label
+    other: Label
+
+
 class Recall(Event, tag="recall", kw_only=True):
     """Says that memories were used. They are reinforced and their neighbours are warmed."""
 

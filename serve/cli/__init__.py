@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ...schemas.errors import EmberlineError
-from . import admin, audit, chats, jobs, memories, reading, sec
+from . import admin, audit, chats, jobs, memories, reading, sec, serving
 from .output import complain
 
 app = typer.Typer(
@@ -22,7 +22,10 @@ app.add_typer(memories.app)
 app.add_typer(reading.app)
 app.add_typer(jobs.app)
 app.add_typer(audit.app)
+app.add_typer(serving.app)
 app.add_typer(admin.app)
+app.add_typer(serving.keys, name="keys")
+app.add_typer(serving.mesh, name="mesh")
 app.add_typer(chats.app, name="chat")
 app.add_typer(sec.app, name="sec")
 

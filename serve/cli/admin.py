@@ -31,6 +31,10 @@ def worker(
     brokers: Brokers = None,
     group: Annotated[str | None, typer.Option(help="The consumer group [EMBERLINE_GROUP, else emberline].")] = None,
     topic_prefix: TopicPrefix = None,
+    metrics_port: Annotated[int | None, typer.Option(envvar="EMBERLINE_METRICS_PORT", help="For Prometheus.")] = None,
+    metrics_host: Annotated[
+        str, typer.Option(envvar="EMBERLINE_METRICS_HOST", help="Where to serve them.")
+    ] = "127.0.0.1",
     store: Store = None,
     model: Model = None,
 ) -> None:
@@ -40,7 +44,7 @@ def worker(
     settings = KafkaSettings.load(brokers=brokers, group=group, topic_prefix=topic_prefix)
     from ..worker import serve
 
-    serve(settings, store, model)
+    serve(settings, store, model, (metrics_host, metrics_port))
 
 
 @app.command()

@@ -39,6 +39,11 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Only say what it would 
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first on a terminal.")]
 
 
+def split(values: list[str] | None) -> list[str]:
+    """An option that may be repeated, or hold several values with commas."""
+    return [part.strip() for value in values or () for part in value.split(",") if part.strip()]
+
+
 def confirm(yes: bool) -> None:
     if on_terminal() and not yes:
         typer.confirm("Go on?", abort=True)

@@ -14,8 +14,8 @@ K = Annotated[int, typer.Option("-k", "--k", "--limit", help="How many.")]
 Shards = Annotated[list[str] | None, typer.Option("--shard", help="A shard's id; repeat for more.")]
 
 _HIT = ["score", "heat", "id", "at", "user", "text"]
-_FACT = ["subject", "predicate", "object", "literal", "value", "unit", "period_start", "valid_from", "valid_to"]
-_FACT += ["approximate", "known_from", "user", "memory_id"]
+FACT_COLUMNS = ["subject", "predicate", "object", "literal", "value", "unit", "period_start", "valid_from", "valid_to"]
+FACT_COLUMNS += ["approximate", "known_from", "user", "memory_id"]
 
 
 @app.command("recall", help="Find memories, and reinforce them.")
@@ -131,7 +131,7 @@ def facts(
 ) -> None:
     """Show what is known about an entity. For an SEC fact, memory_id is the filing's accession number."""
     frame = existing(store, brain).facts(entity, predicate, object, user=user, as_of=as_of, known_at=known_at)
-    emit(frame, Format.json if as_json else format, output, _FACT)
+    emit(frame, Format.json if as_json else format, output, FACT_COLUMNS)
 
 
 @app.command()
@@ -146,7 +146,7 @@ def neighbourhood(
 ) -> None:
     """Show the facts around an entity."""
     frame = existing(store, brain).neighbourhood(entity, hops, user=user, as_of=as_of)
-    emit(frame, Format.json if as_json else None, None, ["hop", *_FACT])
+    emit(frame, Format.json if as_json else None, None, ["hop", *FACT_COLUMNS])
 
 
 @app.command()
@@ -161,4 +161,4 @@ def path(
 ) -> None:
     """Show the facts along a shortest path between two entities."""
     frame = existing(store, brain).path(source, target, user=user, as_of=as_of)
-    emit(frame, Format.json if as_json else None, None, ["hop", *_FACT])
+    emit(frame, Format.json if as_json else None, None, ["hop", *FACT_COLUMNS])

@@ -7,7 +7,7 @@ import typer
 
 from ...schemas.errors import Refused
 from .frames import Format, FormatOption, Output, emit
-from .options import AsOf, BrainName, Brokers, Json, Model, Store, TopicPrefix, existing, writable
+from .options import AsOf, BrainName, Brokers, Json, Model, Store, TopicPrefix, existing, split, writable
 from .output import complain, plain, print_json, print_table, progress
 
 if TYPE_CHECKING:
@@ -41,7 +41,7 @@ def fetch(
 
     settings = SecSettings.load(user_agent, www_url, data_url)
     with progress("bytes") as advance:
-        report = fetch(settings, None if everything else _split(companies), to, advance)
+        report = fetch(settings, None if everything else split(companies), to, advance)
     for company in report.missing:
         complain(f"the SEC has no company facts for {company}")
     print(f"{len(report.files)} files are in {plain(to)}. Next: emberline sec build {plain(to)}")
@@ -62,7 +62,7 @@ def build(
     """Load SEC files into a brain. Running it again adds only what is new, and resumes an interrupted run."""
     with progress("facts") as advance:
         sec = writable(store, brain, model).sec
-        report = sec.build(paths, ciks=_split(ciks), tickers=_split(tickers), since=since, progress=advance)
+        report = sec.build(paths, ciks=split(ciks), tickers=split(tickers), since=since, progress=advance)
     _summarise(report, as_json)
 
 
@@ -82,7 +82,7 @@ def publish(
     from ...jobs.sec.events import events
     from ...jobs.sec.inputs import Inputs
 
-    inputs = Inputs(paths, _split(ciks), _split(tickers), since)
+    inputs = Inputs(paths, split(ciks), split(tickers), since)
     with Producer(brokers, brain, topic_prefix=topic_prefix) as producer, progress("events") as advance:
         for event in events(inputs):
             producer.send([event])
@@ -105,7 +105,7 @@ def panel(
     output: Output = None,
 ) -> None:
     """One row per company and period, as known on a date."""
-    companies = _split(ciks) + _split(tickers) or None
+    companies = split(ciks) + split(tickers) or None
     frame = existing(store, brain).sec.panel(
         metric,
         as_of=as_of,
@@ -143,10 +143,6 @@ def metrics(as_json: Json = False) -> None:
         print_json([metric._asdict() for metric in METRICS.values()])
     else:
         print_table(["metric", "concepts", "fallbacks"], [(m.name, m.concepts, m.fallbacks) for m in METRICS.values()])
-
-
-def _split(values: list[str] | None) -> list[str]:
-    return [part.strip() for value in values or () for part in value.split(",") if part.strip()]
 
 
 def _summarise(report: "SecReport", as_json: bool) -> None:

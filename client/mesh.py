@@ -1,0 +1,44 @@
+"""Several brains, asked as one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import polars as pl
+
+from ..recall import mesh, scope
+from ..recall.facts import Moment
+from ..recall.search import Hit
+from ..schemas.times import When
+from .brain import Brain
+from .sec import PathLike
+
+
+@dataclass(frozen=True, kw_only=True)
+class MeshHit(Hit):
+    brain: str
+
+
+class Mesh:
+    """Reads only. Entities of one type link by a hard key, or by name or alias, and never when their keys conflict."""
+
+    def __init__(self, store: PathLike | None, names: str | Iterable[str | Brain]) -> None:
+        given = [names] if isinstance(names, str) else names
+        brains = [name if isinstance(name, Brain) else Brain(store, name) for name in given]
+        self._brains = {brain.name: brain for brain in brains}
+        for brain in brains:
+            brain.require()
+
+    def graph(self, entity: str, hops: int = 1, *, user: str | None = None, as_of: When | None = None) -> pl.DataFrame:
+        """The `facts` frame of the walk from an entity, with the columns `brain` and `hop`."""
+        stores = {name: brain._brain for name, brain in self._brains.items()}
+        return mesh.graph(stores, scope.text("entity", entity), hops, user, Moment.of(as_of))
+
+    def search(self, query: str, k: int = 10, **filters: Any) -> list[MeshHit]:
+        """The best hits of all brains, each with its `brain`. `filters` are those of `Brain.search`."""
+        hits = [
+            MeshHit(**vars(hit), brain=name)
+            for name, brain in self._brains.items()
+            for hit in brain.search(query, k, **filters)
+        ]
+        return sorted(hits, key=lambda hit: -hit.score)[:k]

@@ -1,0 +1,128 @@
+"""Commands for the network: the server, MCP, keys and the mesh."""
+
+import sys
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from ...schemas.errors import Refused
+from .frames import Format, FormatOption, Output, emit
+from .options import AsOf, BrainName, Json, Store, User, split
+from .output import print_records
+from .reading import FACT_COLUMNS, K
+
+if TYPE_CHECKING:
+    from ...client.mesh import Mesh
+    from ...sinks.keys import Keys
+
+app = typer.Typer()
+keys = typer.Typer(help="Keys for the server.")
+mesh = typer.Typer(help="Ask several brains as one.")
+
+Brains = Annotated[list[str] | None, typer.Option("--brains", help="Names, with commas.")]
+MeshKey = Annotated[str | None, typer.Option("--key", envvar="EMBERLINE_KEY", help="Use this key's brains.")]
+
+
+@app.command()
+def serve(
+    port: Annotated[int, typer.Option(help="0 takes a free one.")] = 8420,
+    host: Annotated[str, typer.Option(help="Beyond loopback, put TLS in front.")] = "127.0.0.1",
+    brokers: Annotated[str | None, typer.Option(envvar="EMBERLINE_BROKERS", help="Send writes through Kafka.")] = None,
+    store: Store = None,
+) -> None:
+    """Serve the HTTP API and MCP. On its first start it prints an admin key."""
+    from ..http.app import serve
+
+    serve(store, host, port, brokers)
+
+
+@app.command()
+def mcp(
+    user: Annotated[str | None, typer.Option(help="Scope every tool to this user.")] = None,
+    brains: Annotated[list[str] | None, typer.Option("--brains", help="Further brains, with commas.")] = None,
+    store: Store = None,
+    brain: BrainName = None,
+) -> None:
+    """Serve MCP over standard input and output."""
+    from ..tools import serve_stdio
+
+    serve_stdio(store, brain, split(brains), user)
+
+
+@keys.command()
+def create(
+    brains: Annotated[list[str], typer.Option("--brains", help="Names, with commas; * for all.")],
+    role: Annotated[Literal["read", "write", "admin"], typer.Option(help="Each includes those before it.")] = "read",
+    name: Annotated[str | None, typer.Option(help="What it is for.")] = None,
+    store: Store = None,
+) -> None:
+    """Make a key and print it, once."""
+    print(_keys(store).create(split(brains), role, name))
+    print("Keep it now: only its hash is stored.", file=sys.stderr)
+
+
+@keys.command("list")
+def list_keys(store: Store = None, as_json: Json = False) -> None:
+    """List the keys, without their secrets."""
+    print_records(_keys(store).all(), ["id", "role", "brains", "name", "created", "revoked"], as_json)
+
+
+@keys.command()
+def revoke(key: Annotated[str, typer.Argument(help="Its id, or the key itself.")], store: Store = None) -> None:
+    """Revoke a key, with immediate effect."""
+    _keys(store).revoke(key)
+
+
+@mesh.command()
+def graph(
+    entity: str,
+    hops: Annotated[int, typer.Option(help="1 or 2.")] = 1,
+    brains: Brains = None,
+    key: MeshKey = None,
+    user: User = None,
+    as_of: AsOf = None,
+    store: Store = None,
+    as_json: Json = False,
+    format: FormatOption = None,
+    output: Output = None,
+) -> None:
+    """Walk from an entity across brains: those named, those of a key, or else all."""
+    frame = _mesh(store, brains, key).graph(entity, hops, user=user, as_of=as_of)
+    emit(frame, Format.json if as_json else format, output, ["brain", "hop", *FACT_COLUMNS])
+
+
+@mesh.command()
+def search(
+    query: str,
+    k: K = 10,
+    brains: Brains = None,
+    key: MeshKey = None,
+    user: User = None,
+    as_of: AsOf = None,
+    store: Store = None,
+    as_json: Json = False,
+) -> None:
+    """Search several brains: those named, those of a key, or else all."""
+    hits = _mesh(store, brains, key).search(query, k, user=user, as_of=as_of)
+    print_records(hits, ["score", "brain", "id", "at", "user", "text"], as_json)
+
+
+def _keys(store: str | None) -> "Keys":
+    from ...schemas.settings import store_folder
+    from ...sinks.keys import Keys
+
+    return Keys(store_folder(store))
+
+
+def _mesh(store: str | None, brains: list[str] | None, secret: str | None) -> "Mesh":
+    from ...client.brain import brain_names
+    from ...client.mesh import Mesh
+    from ...schemas.settings import store_folder
+    from ..access import Access
+
+    if secret is None:
+        return Mesh(store, split(brains) or brain_names(store) or ["default"])
+    key = _keys(store).check(secret)
+    if key is None:
+        raise Refused("the key is unknown or revoked")
+    return Access(store_folder(store)).mesh(key, split(brains))

@@ -1,0 +1,121 @@
+"""The web application, and the process that serves it."""
+
+import logging
+import socket
+import sys
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+import prometheus_client
+import uvicorn
+from fastapi import Depends, FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.security import HTTPBearer
+from mcp.server.transport_security import TransportSecuritySettings
+from starlette.exceptions import HTTPException
+
+from ...client.producer import Producer
+from ...jobs.scheduler import Scheduler
+from ...schemas import errors, settings
+from ...sinks.keys import EVERY_BRAIN
+from ...sinks.store import Store
+from ...streams.metrics import REGISTRY
+from .. import tools
+from ..access import Access, Forbidden
+from . import graph, lifecycle, memories
+from .guard import Guard, error
+
+log = logging.getLogger(__name__)
+
+_STATUSES: dict[type[Exception], tuple[int, str]] = {
+    Forbidden: (403, "forbidden"),
+    errors.NotFound: (404, "not_found"),
+    errors.Ambiguous: (409, "ambiguous"),
+    errors.Stale: (409, "stale"),
+    errors.Refused: (400, "refused"),
+    errors.EmberlineError: (503, "unavailable"),
+}
+_TEXT = {"type": "string"}
+_ERROR = {
+    "properties": {"error": {"type": "object", "properties": {"code": _TEXT, "message": _TEXT}}},
+    "type": "object",
+}
+
+
+def create_app(access: Access) -> FastAPI:
+    agents = tools.server(access)
+    # Every request needs a key, which a page on another site does not have, so any Host is safe.
+    security = TransportSecuritySettings(enable_dns_rebinding_protection=False)
+    mcp = agents.streamable_http_app(stateless_http=True, json_response=True, transport_security=security)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        async with agents.session_manager.run():
+            yield
+
+    failure: dict[str, Any] = {"description": "An error", "content": {"application/json": {"schema": _ERROR}}}
+    app = FastAPI(
+        title="Emberline",
+        version=version("emberline"),
+        lifespan=lifespan,
+        docs_url=None,  # those pages load scripts from another host
+        redoc_url=None,
+        redirect_slashes=False,
+        responses={"4XX": failure, "503": failure},
+    )
+    app.state.access = access
+    documented = [Depends(HTTPBearer(auto_error=False))]  # Guard does the checking
+    for router in (memories.router, graph.router, graph.mesh, lifecycle.router, lifecycle.decisions):
+        app.include_router(router, dependencies=documented)
+
+    @app.get("/healthz")
+    async def healthz() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.get("/metrics", dependencies=documented)
+    async def metrics() -> Response:
+        return Response(prometheus_client.generate_latest(REGISTRY), media_type=prometheus_client.CONTENT_TYPE_LATEST)
+
+    app.add_route("/mcp", mcp, methods=["GET", "POST", "DELETE"], include_in_schema=False)  # type: ignore[arg-type]
+    for kind in (errors.EmberlineError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _as_error)
+    app.add_middleware(Guard, keys=access.keys)
+    return app
+
+
+def _as_error(_: Request, raised: Exception) -> Response:
+    if isinstance(raised, RequestValidationError):
+        first = raised.errors()[0]
+        return error(400, "refused", f"`{first['loc'][-1]}`: {first['msg']}")
+    if isinstance(raised, HTTPException):
+        code = str(raised.detail).lower().replace(" ", "_")
+        return error(raised.status_code, code, str(raised.detail), dict(raised.headers or {}))
+    for kind, (status, code) in _STATUSES.items():
+        if isinstance(raised, kind):
+            if status >= 500:
+                log.error("%s", raised)
+            return error(status, code, str(raised))
+    return error(500, "internal", "the server failed; its log has the cause")
+
+
+def serve(folder: str | None, host: str, port: int, brokers: str | None) -> None:
+    """Until SIGTERM or SIGINT."""
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    store = Store(settings.store_folder(folder), settings.embedding_model())
+    with ExitStack() as stack:
+        try:  # first, so that a taken port does not cost the only showing of the admin key
+            family = socket.AF_INET6 if ":" in host else socket.AF_INET
+            listener = stack.enter_context(socket.create_server((host, port), family=family, backlog=1024))
+        except (OSError, OverflowError) as failure:
+            raise errors.Refused(f"cannot listen on {host}:{port}: {failure}") from None
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        producer = stack.enter_context(Producer(brokers)) if brokers else None
+        scheduler = stack.enter_context(Scheduler(store))
+        access = Access(store.folder, producer, scheduler.expect_write)
+        if not access.keys.all():
+            print("This admin key is shown only once:", file=sys.stderr)
+            print(access.keys.create([EVERY_BRAIN], "admin", "first start"), flush=True)
+        print(f"Serving {store.folder} at http://{host}:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
+        uvicorn.Server(uvicorn.Config(create_app(access), log_config=None, access_log=False)).run([listener])

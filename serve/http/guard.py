@@ -1,0 +1,73 @@
+"""What every request passes first: its key and its size. Middleware, since dependencies do not guard a mounted app."""
+
+import msgspec
+from starlette.datastructures import Headers
+from starlette.responses import Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ...schemas.errors import StoreError
+from ...sinks.keys import Keys
+from ...streams.metrics import REQUESTS
+
+MAX_BODY_BYTES = 4_000_000
+PUBLIC = ("/healthz", "/openapi.json")
+
+
+def error(status: int, code: str, message: str, headers: dict[str, str] | None = None) -> Response:
+    body = msgspec.json.encode({"error": {"code": code, "message": message.encode(errors="replace").decode()}})
+    return Response(body, status, headers, "application/json")
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, keys: Keys) -> None:
+        self._app, self._keys = app, keys
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await self._app(scope, receive, send)
+
+        async def counting(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                REQUESTS.labels(message["status"]).inc()
+            await send(message)
+
+        refusal = None if scope["path"] in PUBLIC else self._admit(scope)
+        body = None if refusal else await _body(scope, receive)
+        if body is None:
+            refusal = refusal or error(413, "too_large", f"the body is over the limit of {MAX_BODY_BYTES:,} bytes")
+            return await refusal(scope, receive, counting)
+        unread = [{"type": "http.request", "body": body}]
+
+        async def replaying() -> Message:
+            return unread.pop() if unread else await receive()
+
+        return await self._app(scope, replaying, counting)
+
+    def _admit(self, scope: Scope) -> Response | None:
+        scheme, _, secret = Headers(scope=scope).get("authorization", "").partition(" ")
+        try:
+            key = self._keys.check(secret.strip()) if scheme.lower() == "bearer" else None
+        except StoreError:
+            return error(503, "unavailable", "the keys cannot be read")
+        if key is None:
+            return error(
+                401, "unauthorized", "this needs a valid key as a Bearer token", {"WWW-Authenticate": "Bearer"}
+            )
+        scope.setdefault("state", {})["key"] = key
+        return None
+
+
+async def _body(scope: Scope, receive: Receive) -> bytes | None:
+    """None if it is too large: known from the header where there is one, else as soon as the limit is passed."""
+    declared = Headers(scope=scope).get("content-length", "")
+    if declared.isdecimal() and int(declared) > MAX_BODY_BYTES:
+        return None
+    body = bytearray()
+    while len(body) <= MAX_BODY_BYTES:
+        message = await receive()
+        if message["type"] != "http.request":  # the client has gone, and half a body must not be acted on
+            return None
+        body += message.get("body", b"")
+        if not message.get("more_body") and len(body) <= MAX_BODY_BYTES:
+            return bytes(body)
+    return None

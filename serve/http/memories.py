@@ -1,0 +1,198 @@
+"""Routes for memories, search and chats."""
+
+from typing import Annotated, Any
+
+from fastapi import APIRouter, Query, Request, Response
+from msgspec import Meta
+
+from ...schemas import events
+from ...schemas.events import Id, MemoryType, Model, Name, Status
+from .routing import PREFIX, Body, Paged, Readable, Writable, Writer, access, answer, checked, event, takes, written
+
+router = APIRouter(prefix=PREFIX, tags=["memories"])
+
+K = Annotated[int, Meta(ge=0, le=1000)]
+Several = Annotated[list[str] | None, Query()]
+
+
+class Batch(Model):
+    memories: list[dict[str, Any]]
+
+
+class Search(Model):
+    query: str
+    k: K | None = None
+    user: Id | None = None
+    type: MemoryType | list[MemoryType] | None = None
+    tags: list[Name] | None = None
+    shards: list[Name] | None = None
+    as_of: str | None = None
+    now: str | None = None
+    vector: list[float] | None = None
+
+
+class Prefetch(Model):
+    ids: list[Id]
+    k: K | None = None
+
+
+class ContextRequest(Model):
+    query: str
+    user: Id | None = None
+    chat: Name | None = None
+    budget_chars: Annotated[int, Meta(ge=0, le=1_000_000)] | None = None
+    now: str | None = None
+
+
+@router.post("/memories", status_code=201, openapi_extra=takes(events.Remember))
+def remember(writer: Writer, body: Body) -> Response:
+    """Store a memory, or update the one with that id. The first write creates the brain."""
+    return written(writer, {"id": writer.remember_many([event(body, events.Remember)])[0]}, 201)
+
+
+@router.post("/memories/batch", status_code=201, openapi_extra=takes(Batch))
+def remember_many(writer: Writer, body: Body) -> Response:
+    memories = [event(fields, events.Remember) for fields in checked(body, Batch)["memories"]]
+    return written(writer, {"ids": writer.remember_many(memories)}, 201)
+
+
+@router.get("/memories")
+def list_memories(
+    brain: Readable,
+    page: Paged,
+    user: str | None = None,
+    type: MemoryType | None = None,
+    tags: Several = None,
+    shards: Several = None,
+    status: Status = "confirmed",
+    as_of: str | None = None,
+    now: str | None = None,
+) -> Response:
+    """The latest change first."""
+    found = brain.memories(
+        user=user, type=type, tags=tags, shards=shards, status=status, as_of=as_of, now=now, limit=page.end + 1
+    )
+    return page.of(found)
+
+
+@router.get("/memories/{id:path}/history")
+def history(brain: Readable, id: str, page: Paged) -> Response:
+    return page.of(brain.history(id))
+
+
+@router.post("/memories/{id:path}/tags", openapi_extra=takes(events.Tag, "id"))
+def tag(writer: Writer, id: str, body: Body) -> Response:
+    writer.send([event(body, events.Tag, id=id)])
+    return written(writer)
+
+
+@router.get("/memories/{id:path}")
+def get(brain: Readable, id: str, now: str | None = None) -> Response:
+    return answer(brain.get(id, now=now))
+
+
+@router.patch("/memories/{id:path}", openapi_extra=takes(events.Remember, "id"))
+def update(request: Request, brain: Writable, id: str, body: Body) -> Response:
+    """Given fields replace, and omitted ones stay."""
+    writer = access(request).writer(brain)
+    if writer is brain:
+        brain.get(id)
+    return written(writer, {"id": writer.remember_many([event(body, events.Remember, id=id)])[0]})
+
+
+@router.delete("/memories/{id:path}")
+def forget(writer: Writer, id: str) -> Response:
+    """Forget a memory. Its history stays."""
+    writer.forget(id)
+    return written(writer)
+
+
+@router.get("/search")
+def search_by_url(
+    brain: Readable,
+    q: str,
+    k: Annotated[int, Query(ge=0, le=1000)] = 10,
+    user: str | None = None,
+    as_of: str | None = None,
+) -> Response:
+    return answer({"items": brain.search(q, k, user=user, as_of=as_of)})
+
+
+@router.post("/search", openapi_extra=takes(Search))
+def search(brain: Readable, body: Body) -> Response:
+    """Changes nothing."""
+    return answer({"items": brain.search(**checked(body, Search))})
+
+
+@router.post("/recall", openapi_extra=takes(Search))
+def recall(request: Request, brain: Writable, body: Body) -> Response:
+    """Search, and reinforce the hits."""
+    hits = brain.search(**checked(body, Search))
+    if hits:
+        access(request).writer(brain).reinforce([hit.id for hit in hits], at=body.get("now"))
+    return answer({"items": hits})
+
+
+@router.post("/prefetch", openapi_extra=takes(Prefetch))
+def prefetch(brain: Readable, body: Body) -> Response:
+    return answer({"items": brain.prefetch(**checked(body, Prefetch))})
+
+
+@router.post("/context", openapi_extra=takes(ContextRequest))
+def context(brain: Readable, body: Body) -> Response:
+    return answer(brain.context(**checked(body, ContextRequest)))
+
+
+@router.get("/tags")
+def tags(brain: Readable, page: Paged, user: str | None = None) -> Response:
+    return page.of([{"tag": name, "size": size} for name, size in brain.tags(user=user).items()])
+
+
+@router.get("/shards")
+def shards(brain: Readable, page: Paged, user: str | None = None, kind: str | None = None) -> Response:
+    return page.of(brain.shards(user=user, kind=kind))
+
+
+@router.get("/chats")
+def chats(brain: Readable, page: Paged, user: str | None = None) -> Response:
+    return page.of(brain.chats(user=user))
+
+
+@router.get("/chats/{chat:path}/turns")
+def turns(brain: Readable, chat: str, page: Paged, user: str | None = None) -> Response:
+    return page.of(brain.turns(chat, user=user))
+
+
+@router.post("/chats/{chat:path}/turns", status_code=201, openapi_extra=takes(events.Turn, "chat"))
+def add_turn(writer: Writer, chat: str, body: Body) -> Response:
+    return written(writer, {"id": writer.send([event(body, events.Turn, chat=chat)])[0]}, 201)
+
+
+@router.post("/chats/{chat:path}/sync")
+def sync(writer: Writer, chat: str, user: str | None = None) -> Response:
+    writer.sync(chat, user=user)
+    return written(writer)
+
+
+@router.delete("/chats/{chat:path}")
+def delete_chat(writer: Writer, chat: str, keep_memories: bool, user: str | None = None) -> Response:
+    writer.delete_chat(chat, keep_memories=keep_memories, user=user)
+    return written(writer)
+
+
+def add_event_route(to: APIRouter, path: str, model: type[events.Event]) -> None:
+    """A route whose body is just one kind of event."""
+
+    def send(writer: Writer, body: Body) -> Response:
+        [made] = writer.send([event(body, model)])
+        return written(writer, made and {"id": made})
+
+    name = str(model.__struct_config__.tag)
+    to.add_api_route(
+        path, send, methods=["POST"], name=f"send_{name}", description=model.__doc__, openapi_extra=takes(model)
+    )
+
+
+add_event_route(router, "/reinforce", events.Recall)
+add_event_route(router, "/links", events.Link)
+add_event_route(router, "/shards", events.Shard)

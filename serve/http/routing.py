@@ -1,0 +1,120 @@
+"""What the routes are made of. Bodies are checked by the same msgspec models as events, which also document them."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any
+
+import msgspec
+import polars as pl
+from fastapi import Depends, Path, Query, Request, Response
+
+from ...client.brain import Brain
+from ...client.verbs import Verbs
+from ...schemas import wire
+from ...schemas.errors import Refused
+from ...schemas.events import BRAIN_NAME, Event, Model
+from ...sinks.keys import Key, Role
+from ..access import Access
+
+PREFIX = "/v1/brains/{brain}"
+
+_ENVELOPE = ("kind", "brain", "v")
+
+
+def access(request: Request) -> Access:
+    found: Access = request.app.state.access
+    return found
+
+
+def key(request: Request) -> Key:
+    found: Key = request.state.key
+    return found
+
+
+def _brain(role: Role, creating: bool = False) -> Any:
+    def dependency(request: Request, brain: Annotated[str, Path(pattern=f"^{BRAIN_NAME}$")]) -> Brain:
+        return access(request).brain(key(request), brain, role, creating=creating)
+
+    return Depends(dependency)
+
+
+Readable = Annotated[Brain, _brain("read")]
+Writable = Annotated[Brain, _brain("write")]
+Administered = Annotated[Brain, _brain("admin")]
+Configured = Annotated[Brain, _brain("admin", creating=True)]
+
+
+def _writer(request: Request, brain: Annotated[Brain, _brain("write", creating=True)]) -> Verbs:
+    return access(request).writer(brain)
+
+
+Writer = Annotated[Verbs, Depends(_writer)]
+
+
+async def _fields(request: Request) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(await request.body() or b"{}", type=dict[str, Any])
+    except (ValueError, RecursionError) as error:
+        raise Refused(f"the body is not a JSON object: {error}") from None
+
+
+Body = Annotated[dict[str, Any], Depends(_fields)]
+
+
+def takes(model: type[msgspec.Struct], *without: str, required: bool = True) -> dict[str, Any]:
+    """Documents a body as `model`, but for the fields that the route supplies."""
+    schema = wire.json_schema(model)
+    dropped = (*_ENVELOPE, *without)
+    schema["properties"] = {name: value for name, value in schema["properties"].items() if name not in dropped}
+    schema["required"] = [name for name in schema.get("required", ()) if name not in dropped and required]
+    content = {"application/json": {"schema": _inlined(schema, schema.get("$defs", {}))}}
+    return {"requestBody": {"required": bool(schema["required"]), "content": content}}
+
+
+def checked(body: dict[str, Any], model: type[Model]) -> dict[str, Any]:
+    """The body's fields, once they fit `model`."""
+    wire.convert(body, model)
+    return {name: value for name, value in body.items() if value is not None}
+
+
+def event(body: dict[str, Any], model: type[Event], **supplied: Any) -> dict[str, Any]:
+    """The route decides the kind, so that no body can reach an event above its role."""
+    for name in body.keys() & {*_ENVELOPE, *supplied}:
+        raise Refused(f"the field `{name}` comes from the route, and cannot be in the body")
+    return body | supplied | {"kind": model.__struct_config__.tag}
+
+
+def answer(value: object, status: int = 200) -> Response:
+    return Response(msgspec.json.encode(value, enc_hook=dict), status, media_type="application/json")
+
+
+def written(writer: Verbs, value: object = None, status: int = 200) -> Response:
+    """202 where the event is in Kafka and not yet in the brain."""
+    return answer(value or {}, status if isinstance(writer, Brain) else 202)
+
+
+class Page:
+    def __init__(
+        self, limit: Annotated[int, Query(ge=1, le=1000)] = 100, offset: Annotated[int, Query(ge=0, le=10**9)] = 0
+    ) -> None:
+        self.offset, self.end = offset, offset + limit
+
+    def of(self, items: Sequence[object] | pl.DataFrame) -> Response:
+        shown: Iterable[object] = (
+            items[self.offset : self.end].to_dicts()
+            if isinstance(items, pl.DataFrame)
+            else items[self.offset : self.end]
+        )
+        return answer({"items": shown, "next_offset": self.end if len(items) > self.end else None})
+
+
+Paged = Annotated[Page, Depends()]
+
+
+def _inlined(schema: Any, definitions: dict[str, Any]) -> Any:
+    if isinstance(schema, list):
+        return [_inlined(item, definitions) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    if "$ref" in schema:
+        return _inlined(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    return {name: _inlined(value, definitions) for name, value in schema.items() if name not in ("$defs", "$schema")}

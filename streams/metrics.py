@@ -1,0 +1,13 @@
+"""Prometheus metrics, for the worker and the server. They name no brain, since any key may read them."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
+
+REGISTRY = CollectorRegistry()
+
+EVENTS = Counter("emberline_events", "Events that reached a commit.", ["outcome"], registry=REGISTRY)
+DEAD_LETTERS = Counter("emberline_dead_letters", "Kafka records that were refused.", registry=REGISTRY)
+COMMIT_SECONDS = Histogram(
+    "emberline_commit_seconds", "Time per commit, with the wait for the lock.", registry=REGISTRY
+)
+LAG = Gauge("emberline_consumer_lag", "Records not yet processed.", ["topic", "partition"], registry=REGISTRY)
+REQUESTS = Counter("emberline_http_requests", "HTTP requests.", ["status"], registry=REGISTRY)
