@@ -1,10 +1,11 @@
 """The web application, and the process that serves it."""
 
 import logging
+import signal
 import socket
 import sys
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from importlib.metadata import version
 from typing import Any
 
@@ -104,7 +105,8 @@ def serve(folder: str | None, host: str, port: int, brokers: str | None) -> None
     """Until SIGTERM or SIGINT."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     store = Store(settings.store_folder(folder), settings.embedding_model())
-    with ExitStack() as stack:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again once it has stopped
+    with suppress(KeyboardInterrupt), ExitStack() as stack:
         try:  # first, so that a taken port does not cost the only showing of the admin key
             family = socket.AF_INET6 if ":" in host else socket.AF_INET
             listener = stack.enter_context(socket.create_server((host, port), family=family, backlog=1024))
