@@ -1,13 +1,13 @@
 """A brain in this process, with no broker."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import igraph
 import polars as pl
 from lancedb.table import Table as LanceTable
 
-from ..jobs import ingest, rebuild, status, verification, writing
+from ..jobs import rebuild, status, verification, writing
 from ..recall import facts, graph, groups, memories, scope, search, walks
 from ..recall.context import Context
 from ..recall.context import context as build_context
@@ -28,16 +28,10 @@ from .decisions import Decisions
 from .graph_admin import Annotate
 from .lifecycle import Lifecycle
 from .sec import PathLike, Sec
-
-Progress = Callable[[int], None]
-"""Told how many more items are done."""
+from .transfer import Progress, Transfer, quietly
 
 
-def _quietly(_: int) -> None:
-    pass
-
-
-class Brain(Lifecycle):
+class Brain(Lifecycle, Transfer):
     """A write is durable, and has its vector, when it returns. A read sees the latest commit and never waits.
 
     Safe to share between threads; any number of processes may open the same brain. The first write creates it,
@@ -236,11 +230,7 @@ class Brain(Lifecycle):
     def export_graphml(self, path: PathLike, *, user: str | None = None, as_of: When | None = None) -> None:
         graph.export_graphml(self.graph(user=user, as_of=as_of), Path(path))
 
-    def ingest(self, path: PathLike, progress: Progress = _quietly) -> ingest.IngestReport:
-        """Load a JSON Lines file of events. Bad lines are in the report; a second run adds nothing."""
-        return ingest.ingest(self._store, self.name, Path(path), progress)
-
-    def rebuild(self, progress: Progress = _quietly) -> int:
+    def rebuild(self, progress: Progress = quietly) -> int:
         """Check the journal's hash chain and make every other table anew. Returns the number of events."""
         return rebuild.rebuild(self._brain, progress)
 
@@ -248,7 +238,7 @@ class Brain(Lifecycle):
         """Check the journal's hash chain, and return its end. Raises FormatError at a missing or altered entry."""
         return verification.verify(self._brain)
 
-    def reembed(self, model: str, progress: Progress = _quietly) -> None:
+    def reembed(self, model: str, progress: Progress = quietly) -> None:
         """Move the brain to another embedding model. Until this returns, search finds some memories by keyword only."""
         rebuild.rebuild(self._brain, progress, settings.embedding_model(model))
 

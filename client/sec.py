@@ -20,6 +20,10 @@ from ..sinks.tables import Tables
 PathLike = str | os.PathLike[str]
 
 
+def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
+    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
 class Sec:
     """`Brain.sec`. A company is a ticker, a name or a CIK."""
 
@@ -42,9 +46,8 @@ class Sec:
                 return []
             return self._brain.read(lambda tables: entities.ticker_holders(tables, ticker))
 
-        files = map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths)
         ciks = [ciks] if isinstance(ciks, int | str) else ciks
-        inputs = Inputs(files, ciks, scope.texts("tickers", tickers), since, known_holders)
+        inputs = Inputs(as_paths(paths), ciks, scope.texts("tickers", tickers), since, known_holders)
         return build.build(self._brain, inputs, progress)
 
     def panel(

@@ -15,8 +15,8 @@ from ...domain.filings import REPORTED
 from ...schemas.events import MAX_CIK
 from ...schemas.rows import AcceptanceRow, FilingRow, ProfileRow
 from ...schemas.times import Time
+from ..members import Member
 from ..textfiles import decoded, wide_encoding
-from .members import Member
 from .reading import MALFORMED, Reading, Unusable, label, well_formed
 
 NUM = ("adsh", "tag", "version", "ddate", "qtrs", "uom", "value")

@@ -15,9 +15,10 @@ from ...schemas.errors import NotFound, Refused
 from ...schemas.events import digest_id
 from ...schemas.rows import ProfileRow
 from ...schemas.times import When, time_argument, to_datetime
+from .. import members
+from ..members import Member
 from ..textfiles import decoded
-from . import datasets, documents, members
-from .members import Member
+from . import datasets, documents
 from .reading import MALFORMED, NOT_SEC, Reading, Unusable, parse_cik
 
 

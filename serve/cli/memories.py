@@ -1,7 +1,7 @@
 """Commands that write memories."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -9,14 +9,6 @@ from .options import BrainName, Json, Model, Store, Tags, Type, existing, writab
 from .output import complain, plain, print_json, print_table, progress
 
 app = typer.Typer()
-
-
-@app.command()
-def demo() -> None:
-    """Take a short tour, on a temporary brain. Needs no broker and no download."""
-    from ..demo import tour
-
-    tour()
 
 
 @app.command()
@@ -104,3 +96,27 @@ def ingest(
     else:
         print(f"{report.stored:,} stored, {report.duplicates:,} already there, {len(report.refused):,} refused")
     raise typer.Exit(1 if report.refused else 0)
+
+
+@app.command("import")
+def import_files(
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders or zips.")],
+    user: Annotated[str | None, typer.Option(help="Whose they are, where the file does not say.")] = None,
+    dates: Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="How to read 01/02/2024.")] = None,
+    store: Store = None,
+    brain: BrainName = None,
+    model: Model = None,
+    as_json: Json = False,
+) -> None:
+    """Import ChatGPT, Claude and Mem0 exports, tables and notes. A second run adds only what is new."""
+    with progress("memories") as advance:
+        report = writable(store, brain, model).import_files(paths, user=user, dates=dates, progress=advance)
+    for place, reason in report.errors.items():
+        complain(f"{place}: {reason}")
+    if as_json:
+        print_json(report)
+    else:
+        print(f"{report.added:,} added, {report.known:,} already there, {len(report.errors):,} with errors")
+        for reason, count in report.skipped.items():
+            print(f"Skipped {count:,} {reason}")
+    raise typer.Exit(bool(report.errors))

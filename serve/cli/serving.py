@@ -24,6 +24,14 @@ MeshKey = Annotated[str | None, typer.Option("--key", envvar="EMBERLINE_KEY", he
 
 
 @app.command()
+def demo() -> None:
+    """Take a short tour, on a temporary brain. Needs no broker and no download."""
+    from ..demo import tour
+
+    tour()
+
+
+@app.command()
 def serve(
     port: Annotated[int, typer.Option(help="0 takes a free one.")] = 8420,
     host: Annotated[str, typer.Option(help="Beyond loopback, put TLS in front.")] = "127.0.0.1",

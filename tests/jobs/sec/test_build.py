@@ -6,7 +6,8 @@ from datetime import date
 import pytest
 
 from emberline import Ambiguous, Brain, NotFound, Producer
-from emberline.jobs.sec import build, events, members
+from emberline.jobs import members
+from emberline.jobs.sec import build, events
 from emberline.jobs.sec.inputs import Inputs
 from tests.jobs.sec.samples import (
     OLD_NUM,

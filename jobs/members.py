@@ -13,11 +13,11 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from ...schemas.errors import Refused
-from ..textfiles import GZIP_MAGIC, decoded
+from ..schemas.errors import Refused
+from .textfiles import GZIP_MAGIC, decoded
 
 MAX_BYTES = 256 << 20
-"""The most that is read whole. The SEC's largest JSON files are a tenth of this."""
+"""The most that is read whole."""
 
 READ_ERRORS = (OSError, EOFError, ValueError, zlib.error, zipfile.BadZipFile, NotImplementedError, RuntimeError)
 """What a damaged, encrypted or oddly compressed file raises."""

@@ -1,0 +1,37 @@
+"""The part of `Brain` that moves memory in and out as files."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from ..jobs import ingest
+from ..jobs.imports.dates import DateOrder
+from ..jobs.imports.loading import ImportReport, import_files
+from ..sinks.store import BrainStore, Store
+from .sec import PathLike, as_paths
+
+Progress = Callable[[int], None]
+"""Told how many more items are done."""
+
+
+def quietly(_: int) -> None:
+    pass
+
+
+class Transfer:
+    _store: Store
+    _brain: BrainStore
+
+    def ingest(self, path: PathLike, progress: Progress = quietly) -> ingest.IngestReport:
+        """Load a JSON Lines file of events. Bad lines are in the report; a second run adds nothing."""
+        return ingest.ingest(self._store, self._brain.name, Path(path), progress)
+
+    def import_files(
+        self,
+        paths: PathLike | Iterable[PathLike],
+        *,
+        user: str | None = None,
+        dates: DateOrder | None = None,
+        progress: Progress = quietly,
+    ) -> ImportReport:
+        """Load chat exports, tables and notes. Errors are in the report; a second run adds only what is new."""
+        return import_files(self._brain, as_paths(paths), user, dates, progress)

@@ -1,0 +1,1 @@
+"""Bringing in memory that people already have: chat exports, tables and notes."""
