@@ -22,6 +22,7 @@ class Verbs(ABC):
 
     def remember(
         self,
+        /,
         text: str | None = None,
         *,
         id: str | None = None,

@@ -7,7 +7,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from .client.async_brain import AsyncBrain as AsyncBrain
+    from .client.async_producer import AsyncProducer as AsyncProducer
     from .client.brain import Brain as Brain
+    from .client.langgraph import EmberlineStore as EmberlineStore
     from .client.mesh import Mesh as Mesh
     from .client.producer import Producer as Producer
     from .decisions.clutch import nvidia_smi as nvidia_smi
@@ -36,6 +39,8 @@ if TYPE_CHECKING:
 
 _HOMES = {
     "Ambiguous": "schemas.errors",
+    "AsyncBrain": "client.async_brain",
+    "AsyncProducer": "client.async_producer",
     "Brain": "client.brain",
     "BrokerError": "schemas.errors",
     "Config": "schemas.config",
@@ -43,6 +48,7 @@ _HOMES = {
     "Difficulty": "schemas.traces",
     "DownloadError": "schemas.errors",
     "EmberlineError": "schemas.errors",
+    "EmberlineStore": "client.langgraph",
     "FormatError": "schemas.errors",
     "Hit": "recall.search",
     "KafkaSettings": "schemas.settings",
@@ -64,7 +70,7 @@ _HOMES = {
 }
 
 if not TYPE_CHECKING:
-    __all__ = list(_HOMES)
+    __all__ = [name for name in _HOMES if name != "EmberlineStore"]  # which needs an extra
 
     def __getattr__(name: str) -> object:
         if name not in _HOMES:

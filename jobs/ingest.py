@@ -1,21 +1,20 @@
-"""Loads a JSON Lines file of events."""
+"""Loads a file of events."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import msgspec
-
-from ..domain.embedding import embedder_for
-from ..schemas import wire
+from ..schemas import settings, wire
+from ..schemas.config import DEFAULT_MODEL
 from ..schemas.errors import Refused
-from ..schemas.events import MAX_EVENT_BYTES, digest_id
+from ..schemas.events import Configure, digest_id
 from ..schemas.wire import Arrival
 from ..sinks.store import Store
 from ..streams.commit import commit
-from . import erasure
-from .textfiles import lines, open_text
+from . import erasure, writing
+from .imports import events
+from .imports.dates import DateOrder
 from .upkeep import catch_up, maintain
 
 BATCH_EVENTS = 5000
@@ -33,21 +32,23 @@ class IngestReport:
     """Why, by line number."""
 
 
-def ingest(store: Store, brain: str, path: Path, advance: Callable[[int], None] = lambda _: None) -> IngestReport:
+def ingest(
+    store: Store, brain: str, path: Path, order: DateOrder | None, advance: Callable[[int], None]
+) -> IngestReport:
     """Store the good lines and report the bad. A line that names no brain goes to `brain`."""
     report = IngestReport()
     written: set[str] = set()
-    for batch in _batches(_arrivals(path, brain, report)):
+    for batch in _batches(_arrivals(path, brain, order, report)):
         by_brain: dict[str, list[Numbered]] = defaultdict(list)
         for numbered in batch:
             by_brain[numbered[1].event.brain].append(numbered)
-        for name, events in by_brain.items():
-            target = store.brain(name)
-            embedder_for(target.state())  # a model that cannot be had must fail before it is a new brain's
-            receipt = commit(target, [arrival for _, arrival in events])
+        for name, theirs in by_brain.items():
+            target, arrivals = store.brain(name), [arrival for _, arrival in theirs]
+            _adopt_model(store, arrivals[0])
+            receipt = commit(target, arrivals, writing.embedded(target, arrivals))
             report.stored += receipt.applied
             report.duplicates += receipt.duplicates
-            report.refused |= {events[position][0]: str(why) for position, why in receipt.refused.items()}
+            report.refused |= {theirs[position][0]: str(why) for position, why in receipt.refused.items()}
             maintain(target)
         written.update(by_brain)
         advance(len(batch))
@@ -58,40 +59,32 @@ def ingest(store: Store, brain: str, path: Path, advance: Callable[[int], None] 
     return report
 
 
-def _arrivals(path: Path, brain: str, report: IngestReport) -> Iterator[Numbered]:
+def _adopt_model(store: Store, first: Arrival) -> None:
+    """An export begins by naming its model, which a new brain takes unless the caller has chosen another."""
+    match first.event:
+        case Configure(changes={"embedding": {"model": str(model)}}):
+            if store.blank.config.embedding.model == DEFAULT_MODEL:
+                writing.create(Store(store.folder, settings.embedding_model(model)).brain(first.event.brain))
+
+
+def _arrivals(path: Path, brain: str, order: DateOrder | None, report: IngestReport) -> Iterator[Numbered]:
     copies: Counter[str] = Counter()
-    with open_text(path) as file:
-        for number, line in enumerate(lines(file, MAX_EVENT_BYTES), start=1):
-            # Files that were joined together keep their byte-order marks; old tools end one with Ctrl-Z.
-            if content := line.strip("\ufeff\x1a \t\n"):
-                try:
-                    event = wire.from_fields(_parsed(content), brain)
-                    # By meaning, not bytes: the file saved again with other spacing is the same file.
-                    digest = digest_id(wire.encode(event))
-                    yield number, wire.originate(event, f"line:{digest}:{copies[digest]}")
-                    copies[digest] += 1
-                except Refused as refusal:
-                    report.refused[number] = str(refusal)
+    for number, event in events.read(path, brain, order):
+        try:
+            if isinstance(event, Refused):
+                raise event
+            # By meaning, not bytes: the file saved again with other spacing is the same file.
+            digest = digest_id(wire.encode(event))
+            yield number, wire.originate(event, f"line:{digest}:{copies[digest]}")
+            copies[digest] += 1
+        except Refused as refusal:
+            report.refused[number] = str(refusal)
 
 
-def _parsed(line: str) -> object:
-    try:
-        data = line.encode()
-    except UnicodeEncodeError:
-        raise Refused("the line is not valid UTF-8") from None
-    wire.check_size(data)
-    try:
-        return msgspec.json.decode(data)
-    except RecursionError:
-        raise Refused("not a valid event: it is nested too deeply") from None
-    except ValueError as error:
-        raise Refused(f"{error}; each line must hold one JSON object") from None
-
-
-def _batches(events: Iterator[Numbered]) -> Iterator[list[Numbered]]:
+def _batches(arrivals: Iterator[Numbered]) -> Iterator[list[Numbered]]:
     batch: list[Numbered] = []
     size = 0
-    for numbered in events:
+    for numbered in arrivals:
         batch.append(numbered)
         size += len(numbered[1].body)
         if len(batch) == BATCH_EVENTS or size > BATCH_BYTES:

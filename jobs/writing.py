@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TypeVar
 
-from ..domain.embedding import embedder_for
+from ..domain.embedding import Embedded, embedder_for
 from ..schemas import wire
 from ..schemas.errors import Refused
 from ..schemas.events import DeleteChat, Derive, Remember, Sendable, Sync, Turn
@@ -26,10 +26,7 @@ def write(shared: SharedCommits, events: Sequence[Arrival]) -> None:
     brain, refused = shared.brain, dict[int, Refused]()
     for start in range(0, len(events), BATCH):
         batch = events[start : start + BATCH]
-        # Embedding first saves a second commit, and a model that cannot be had fails before anything is stored.
-        texts = [text for arrival in batch if (text := _to_embed(arrival))]
-        embedder = embedder_for(brain.state()) if texts or brain.checkpoint() is None else None
-        refusals = shared.commit(batch, embedder.embed_all(texts) if embedder and texts else None)
+        refusals = shared.commit(batch, embedded(brain, batch))
         refused |= {start + position: refusal for position, refusal in refusals.items()}
         maintain(brain)
     if brain.state().erasing:
@@ -41,6 +38,13 @@ def write(shared: SharedCommits, events: Sequence[Arrival]) -> None:
     if refused:
         reasons = "; ".join(f"item {position}: {refusal}" for position, refusal in list(refused.items())[:5])
         raise Refused(f"{len(refused)} of {len(events)} items were refused, and the others stored. {reasons}")
+
+
+def embedded(brain: BrainStore, batch: Sequence[Arrival]) -> Embedded | None:
+    """Embedding first saves a second commit, and a model that cannot be had fails before anything is stored."""
+    texts = [text for arrival in batch if (text := _to_embed(arrival))]
+    embedder = embedder_for(brain.state()) if texts or brain.checkpoint() is None else None
+    return embedder.embed_all(texts) if embedder and texts else None
 
 
 def create(brain: BrainStore) -> None:

@@ -33,7 +33,7 @@ class Store:
         self.brain: Callable[[str], BrainStore] = lru_cache(OPEN_BRAINS)(lambda name: BrainStore(folder / name, blank))
 
     def names(self) -> list[str]:
-        return sorted(path.parent.name for path in self.folder.glob(f"*/{checkpoints.FILE}"))
+        return sorted(path.parent.name for path in self.folder.glob(f"[a-z0-9]*/{checkpoints.FILE}"))
 
 
 class BrainStore:

@@ -35,7 +35,7 @@ def flag(draft: Draft, event: Flag, stamp: Stamp) -> None:
         if known and known.status != "open":  # a decided pair never returns
             continue
         a, b = draft.current(pair.a), draft.current(pair.b)
-        if a and b and a.user == b.user and (draft.replaying or (a.seq, b.seq) == (pair.a_seq, pair.b_seq)):
+        if a and b and a.user == b.user and _is_at(draft, a, pair.a_seq) and _is_at(draft, b, pair.b_seq):
             fields = {name: getattr(pair, name) for name in ("a", "b", "verdict", "similarity")}
             fields |= {"a_hash": content_hash(a.text), "b_hash": content_hash(b.text)}
             draft.pairs.put(PairRow(id=pair_id(a.id, b.id), user=a.user, at=stamp.at, **fields))
@@ -146,13 +146,17 @@ def erase(draft: Draft, event: Erase, stamp: Stamp) -> None:
     draft.erasing = True
 
 
-def _unchanged(draft: Draft, inputs: Mapping[str, int]) -> dict[str, MemoryRow]:
+def _is_at(draft: Draft, memory: MemoryRow, seq: int | None) -> bool:
+    # An erasure may have taken a later change out of the journal, but the decision was sound when it was made.
+    return seq in (None, memory.seq) or (draft.replaying and draft.tables.checkpoint.erasures > 0)
+
+
+def _unchanged(draft: Draft, inputs: Mapping[str, int | None]) -> dict[str, MemoryRow]:
     extraction.preload(draft, inputs)
     found = {}
     for memory_id, seq in inputs.items():
         memory = draft.current(memory_id)
-        # An erasure may have taken a later change out of the journal, but the decision was sound when it was made.
-        if memory is None or (memory.seq != seq and not draft.replaying):
+        if memory is None or not _is_at(draft, memory, seq):
             raise Stale(f"the memory {memory_id!r} has changed since this was decided")
         found[memory_id] = memory
     return found

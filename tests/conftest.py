@@ -1,4 +1,5 @@
 import os
+import socket
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -53,3 +54,11 @@ def brokers(tmp_path_factory):
 def sec_data():
     need((DATA / "sec").is_dir(), f"the SEC sample in {DATA / 'sec'}")
     return DATA / "sec"
+
+
+@pytest.fixture
+def closed_port():
+    """Ours, and refusing connections."""
+    with socket.socket() as held:
+        held.bind(("127.0.0.1", 0))
+        yield held.getsockname()[1]

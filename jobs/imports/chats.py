@@ -1,11 +1,15 @@
 """Reads the `conversations.json` of ChatGPT's and Claude's data exports."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
 
 from .entries import Entry, Found, Skip
+
+_CITATION = re.compile(" ?\ue200(?:file)?cite\ue202[^\ue201]{0,500}\ue201")
+"""How ChatGPT marks a source, in characters that no font shows."""
 
 
 class _Content(msgspec.Struct):
@@ -31,6 +35,7 @@ class _ClaudeMessage(msgspec.Struct):
     text: str | None = None
     content: list[dict[str, Any]] | None = None
     created_at: str | None = None
+    parent_message_uuid: str | None = None
 
 
 class _Conversation(msgspec.Struct):
@@ -42,6 +47,7 @@ class _Conversation(msgspec.Struct):
     create_time: float | None = None
     created_at: str | None = None
     current_node: str | None = None
+    current_leaf_message_uuid: str | None = None
     mapping: dict[str, _Node] | None = None
     chat_messages: list[_ClaudeMessage] | None = None
 
@@ -74,37 +80,41 @@ _Message = tuple[str | None, str | None, str, object]
 
 
 def _chatgpt(conversation: _Conversation) -> Iterator[_Message]:
-    """The active branch. Each edit and regeneration leaves another in the tree."""
-    nodes, branch = conversation.mapping or {}, dict[str, _Node]()
-    node_id = conversation.current_node
-    if node_id not in nodes:  # take the newest leaf
-        parents = {node.parent for node in nodes.values()}
-        times = {
-            id_: (node.message and node.message.create_time) or 0 for id_, node in nodes.items() if id_ not in parents
-        }
-        node_id = max(times, key=times.__getitem__, default=None)
-    while node_id is not None and node_id in nodes and node_id not in branch:
-        branch[node_id], node_id = nodes[node_id], nodes[node_id].parent
-    at = conversation.create_time
-    for node_id, node in reversed(branch.items()):
-        if message := node.message:
+    nodes, at = conversation.mapping or {}, conversation.create_time
+    by_age = sorted(nodes.items(), key=lambda item: (item[1].message and item[1].message.create_time) or 0)
+    for node_id in _active_branch({node_id: node.parent for node_id, node in by_age}, conversation.current_node):
+        if message := nodes[node_id].message:
             at, role = message.create_time or at, (message.author or {}).get("role")
-            hidden = message.recipient not in (None, "all") or (message.metadata or {}).get(
-                "is_visually_hidden_from_conversation"
-            )
+            hidden = (message.metadata or {}).get("is_visually_hidden_from_conversation")
+            shown = role in ("user", "assistant") and message.recipient in (None, "all") and not hidden
             # A part is text, a picture, or speech with its transcript.
-            parts = [
-                p.get("text") if isinstance(p, dict) else p for p in (message.content and message.content.parts) or ()
-            ]
-            text = "\n".join(part for part in parts if isinstance(part, str))
-            yield node_id, role if role in ("user", "assistant") and not hidden else None, text, at
+            parts = (message.content and message.content.parts) or ()
+            texts = [part.get("text") if isinstance(part, dict) else part for part in parts]
+            text = "\n".join(text for text in texts if isinstance(text, str))
+            yield node_id, role if shown else None, _CITATION.sub("", text), at
 
 
 def _claude(conversation: _Conversation) -> Iterator[_Message]:
-    at = conversation.created_at
-    for message in conversation.chat_messages or ():
+    messages, at = conversation.chat_messages or [], conversation.created_at
+    by_id = {message.uuid: message for message in messages if message.uuid}
+    if any(message.parent_message_uuid in by_id for message in messages):  # earlier exports are flat
+        by_age = sorted(by_id.items(), key=lambda item: item[1].created_at or "")
+        parents = {uuid: message.parent_message_uuid for uuid, message in by_age}
+        messages = [by_id[uuid] for uuid in _active_branch(parents, conversation.current_leaf_message_uuid)]
+    for message in messages:
         at = message.created_at or at
         # `text` may be empty, or hold the thinking and tool calls too.
         blocks = [str(block.get("text") or "") for block in message.content or () if block.get("type") == "text"]
         text = "\n".join(blocks) if message.content else message.text or ""
         yield message.uuid, "user" if message.sender == "human" else "assistant", text, at
+
+
+def _active_branch(parents: Mapping[str, str | None], leaf: str | None) -> list[str]:
+    """From the root to `leaf`, or else to the newest one: `parents` is oldest first. Each edit leaves a branch."""
+    if leaf not in parents:
+        inner = set(parents.values())
+        leaf = next((node for node in reversed(list(parents)) if node not in inner), None)
+    branch: dict[str, None] = {}
+    while leaf is not None and leaf in parents and leaf not in branch:
+        branch[leaf], leaf = None, parents[leaf]
+    return list(reversed(branch))

@@ -15,6 +15,7 @@ DateOrder = Literal["day-first", "month-first"]
 
 _NUMERIC = re.compile(r"\s*(\d\d?)([/.-])(\d\d?)\2\d{2}(?:\d{2})?\b")
 _EPOCH = re.compile(r"(\d{9,10})(\.\d+)?|(\d{12,13})")
+_BEFORE_OFFSET = re.compile(r"(?:GMT|UTC)([+-][\d:]+)(?: \(.*\))?$")
 _DEFAULTS = [datetime.fromisoformat("2001-01-01"), datetime.fromisoformat("2002-03-03")]
 
 
@@ -28,7 +29,7 @@ def order_of(values: Iterable[object]) -> DateOrder | None:
 
 def to_time(value: object, order: DateOrder | None) -> str:
     """ISO 8601. A number is seconds or milliseconds since 1970."""
-    text = str(value).strip()
+    text = str(value).strip()[:100]
     if epoch := _EPOCH.fullmatch(text):
         return to_iso(int(epoch[3]) * 1000 if epoch[3] else round(float(text) * SECOND))
     with suppress(ValueError):
@@ -36,12 +37,19 @@ def to_time(value: object, order: DateOrder | None) -> str:
     numeric = _NUMERIC.match(text)
     if numeric and order is None and int(numeric[1]) != int(numeric[3]) and max(int(numeric[1]), int(numeric[3])) <= 12:
         raise Refused(f"the date {text!r:.40} is ambiguous: give --dates day-first or --dates month-first")
-    with suppress(ValueError, OverflowError):
+    text = _BEFORE_OFFSET.sub(r"\1", text)  # the parser would take GMT+1 as an hour behind
+    with suppress(ValueError, ArithmeticError):
         # Parsed twice, since the parser fills in a missing part from its default without a word.
         first, second = (
-            parser.parse(text, default=default, dayfirst=bool(numeric) and order == "day-first")
+            parser.parse(text, default=default, dayfirst=bool(numeric) and order == "day-first", tzinfos=_zone)
             for default in _DEFAULTS
         )
         if first == second:
             return to_iso(parse_time(first))
     raise Refused(f"{text!r:.40} is not a whole date")
+
+
+def _zone(name: str | None, offset: int | None) -> int | None:
+    if name and offset is None:  # the parser would drop it, or take it for this machine's zone
+        raise Refused(f"the time zone {name} is ambiguous: write its offset, such as -05:00")
+    return offset

@@ -22,16 +22,21 @@ _ROWS_PER_REGISTRY = 500
 
 def events(inputs: Inputs) -> Iterator[Event]:
     for reading in inputs.readings():
-        by_filing = reading.reported.partition_by("accession", "cik", as_dict=True)
-        accepted = {row.accession: row.accepted for row in reading.acceptances if row.source == "filing"}
-        for header in reading.headers:
-            yield from _parts(header, accepted.get(header.accession), by_filing[header.accession, header.cik])
-        yield from _registries(reading)
+        yield from of_reading(reading)
+
+
+def of_reading(reading: Reading) -> Iterator[Event]:
+    by_filing = reading.reported.partition_by("accession", "cik", "approximate", as_dict=True)
+    accepted = {row.accession: row.accepted for row in reading.acceptances if row.source == "filing"}
+    for header in reading.headers:
+        reported = by_filing.get((header.accession, header.cik, header.source == "datasets"), reading.reported.clear())
+        yield from _parts(header, accepted.get(header.accession), reported)
+    yield from _registries(reading)
 
 
 def _parts(header: FilingRow, accepted: Time | None, reported: pl.DataFrame) -> Iterator[Event]:
     size = pl.col("concept").str.len_bytes() + pl.col("unit").str.len_bytes() + _BYTES_BESIDE_NAMES
-    pieces = reported.with_columns(part=size.cum_sum() // _PART_BYTES).partition_by("part")
+    pieces = reported.with_columns(part=size.cum_sum() // _PART_BYTES).partition_by("part") or [reported]
     for number, piece in enumerate(pieces, start=1):
         event = {name: getattr(header, name) for name in header.__struct_fields__ if name != "seq"}
         event |= {"kind": "filing", "accepted": accepted, "facts": piece.select(Reported.__struct_fields__).to_dicts()}

@@ -41,13 +41,13 @@ class Extraction(Event, tag="extraction", kw_only=True):
     tags: list[Name] | None = None
 
 
-class Pair(Model):
-    """Two memories, each with the sequence number of the version that was compared."""
+class Pair(Model, kw_only=True):
+    """Two memories, each with the sequence number of the version that was compared; with none, any will do."""
 
     a: Id
     b: Id
-    a_seq: int
-    b_seq: int
+    a_seq: int | None = None
+    b_seq: int | None = None
     verdict: Verdict
     similarity: Weight
 
@@ -88,10 +88,11 @@ class Derived(Model, kw_only=True):
 class Derive(Event, tag="derive", kw_only=True):
     """Stores memories that rest on the `inputs`, unless one of those is no longer at the given sequence number.
 
+    A number that is null is not checked.
     With `fold`, the inputs move to cold storage, unless one was touched after `touched_by`.
     """
 
-    inputs: dict[Id, int]
+    inputs: dict[Id, int | None]
     memories: list[Derived] | None = None
     fold: bool | None = None
     touched_by: Time | None = None

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ...schemas.errors import EmberlineError
-from . import admin, audit, chats, jobs, memories, reading, sec, serving
+from . import admin, audit, chats, jobs, memories, reading, sec, serving, transfer
 from .output import complain
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 app.add_typer(memories.app)
 app.add_typer(reading.app)
+app.add_typer(transfer.app)
 app.add_typer(jobs.app)
 app.add_typer(audit.app)
 app.add_typer(serving.app)

@@ -1,12 +1,11 @@
 """Commands that write memories."""
 
-from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
 from .options import BrainName, Json, Model, Store, Tags, Type, existing, writable
-from .output import complain, plain, print_json, print_table, progress
+from .output import plain, print_json, print_table
 
 app = typer.Typer()
 
@@ -76,47 +75,3 @@ def shard(
 ) -> None:
     """Make or change a shard by hand, and print its id."""
     print(plain(existing(store, brain).shard(name, add, remove=remove)))
-
-
-@app.command()
-def ingest(
-    file: Annotated[Path, typer.Argument(help="JSON Lines of events, or - for standard input.")],
-    store: Store = None,
-    brain: BrainName = None,
-    model: Model = None,
-    as_json: Json = False,
-) -> None:
-    """Load a file of events. Good lines are stored, bad ones reported; a second run adds nothing."""
-    with progress("events") as advance:
-        report = writable(store, brain, model).ingest(file, advance)
-    for number, reason in report.refused.items():
-        complain(f"line {number}: {reason}")
-    if as_json:
-        print_json(report)
-    else:
-        print(f"{report.stored:,} stored, {report.duplicates:,} already there, {len(report.refused):,} refused")
-    raise typer.Exit(1 if report.refused else 0)
-
-
-@app.command("import")
-def import_files(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Files, folders or zips.")],
-    user: Annotated[str | None, typer.Option(help="Whose they are, where the file does not say.")] = None,
-    dates: Annotated[Literal["day-first", "month-first"] | None, typer.Option(help="How to read 01/02/2024.")] = None,
-    store: Store = None,
-    brain: BrainName = None,
-    model: Model = None,
-    as_json: Json = False,
-) -> None:
-    """Import ChatGPT, Claude and Mem0 exports, tables and notes. A second run adds only what is new."""
-    with progress("memories") as advance:
-        report = writable(store, brain, model).import_files(paths, user=user, dates=dates, progress=advance)
-    for place, reason in report.errors.items():
-        complain(f"{place}: {reason}")
-    if as_json:
-        print_json(report)
-    else:
-        print(f"{report.added:,} added, {report.known:,} already there, {len(report.errors):,} with errors")
-        for reason, count in report.skipped.items():
-            print(f"Skipped {count:,} {reason}")
-    raise typer.Exit(bool(report.errors))

@@ -105,3 +105,13 @@ def test_notes_give_a_memory_per_paragraph_or_item_with_their_dates(brain, tmp_p
     brain.import_files(save(tmp_path / "notes", {"trip.md": note, "photo.png": b"\x89PNG\0"}))
     assert texts(brain) == ["Pack light,\nand early.", "Oslo", "Bergen", "```\na\n\n# b\n```"]
     assert [memory.at.day for memory in reversed(brain.memories())] == [5, 7, 7, 7]
+
+
+def test_claude_export_with_an_edited_message_follows_the_newest_branch(brain, tmp_path):
+    tree = [("ask", "root", 1), ("discarded", "ask", 2), ("kept", "ask", 3)]
+    messages = [
+        {"uuid": name, "text": name, "parent_message_uuid": parent, "created_at": f"2024-03-0{day}"}
+        for name, parent, day in tree
+    ]
+    brain.import_files(save(tmp_path / "one.json", json.dumps({"uuid": "c", "chat_messages": messages})))
+    assert texts(brain) == ["ask", "kept"]

@@ -64,3 +64,24 @@ def test_file_that_cannot_be_read_is_named(brain, tmp_path):
         brain.ingest("missing.jsonl")
     with pytest.raises(Refused, match=r"events\.jsonl"):
         load(brain, tmp_path, RESAVED["gzip"][:-9])
+
+
+DATED = '{"text": "Café", "type": "fact", "at": "2024-03-01"}\n{"text": "Lunch", "type": "fact", "at": "2024-03-25"}\n'
+RESPELLED = {
+    "letter case": DATED.replace('"text"', '"Text"').replace('"fact"', '"FACT"'),
+    "day first": DATED.replace("2024-03-01", "01/03/2024").replace("2024-03-25", "25/03/2024"),
+    "month names and zones": DATED.replace("2024-03-01", "Fri Mar 01 2024 01:00:00 GMT+0100 (CET)"),
+    "an indented array": json.dumps([json.loads(line) for line in DATED.splitlines()], indent=2),
+    "a table": "My notes;;\r\nText;Type;At\r\nCafé;Fact;1.3.2024\r\n;;\r\nLunch;Fact;25.3.2024\r\n",
+}
+
+
+@pytest.mark.parametrize("saved", RESPELLED)
+def test_same_events_spelled_another_way_add_nothing(brain, tmp_path, saved):
+    assert load(brain, tmp_path, RESPELLED[saved].encode("cp1252")).stored == 2
+    assert load(brain, tmp_path, DATED.encode()).duplicates == 2
+
+
+@pytest.mark.parametrize("date", ["01/02/2024", "1 March 2024 09:00 CST"])
+def test_ambiguous_date_is_not_guessed(brain, tmp_path, date):
+    assert "ambiguous" in load(brain, tmp_path, json.dumps({"text": "a", "at": date}).encode()).refused[1]

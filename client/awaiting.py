@@ -1,0 +1,45 @@
+"""Makes blocking methods awaitable, so that there is no second, asynchronous copy of any of them."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from functools import wraps
+from typing import Any, Concatenate, Generic, ParamSpec, Self, TypeVar
+
+from .verbs import Verbs
+
+P = ParamSpec("P")
+R = TypeVar("R")
+V = TypeVar("V", bound=Verbs)
+
+
+def in_thread(method: Callable[Concatenate[Any, P], R]) -> Callable[Concatenate[Any, P], Coroutine[Any, Any, R]]:
+    @wraps(method)
+    async def awaitable(self: "Awaitable[Any]", /, *arguments: P.args, **options: P.kwargs) -> R:
+        result: R = await asyncio.to_thread(lambda: getattr(self.blocking, method.__name__)(*arguments, **options))
+        return result
+
+    return awaitable
+
+
+class Awaitable(Generic[V]):
+    """The write verbs. Cancelling a call stops the waiting, and not the write."""
+
+    blocking: V
+    """What does the work, for the calls that have no awaitable form. Use it in a thread."""
+
+    remember = in_thread(Verbs.remember)
+    remember_many = in_thread(Verbs.remember_many)
+    reinforce = in_thread(Verbs.reinforce)
+    link = in_thread(Verbs.link)
+    forget = in_thread(Verbs.forget)
+    tag = in_thread(Verbs.tag)
+    add_turn = in_thread(Verbs.add_turn)
+    configure = in_thread(Verbs.configure)
+    send = in_thread(Verbs.send)
+    close = in_thread(Verbs.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()

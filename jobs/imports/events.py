@@ -1,0 +1,110 @@
+"""Reads a file of events: JSON Lines, and what editors, scripts and spreadsheets make of it."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+import msgspec
+
+from ...schemas import wire
+from ...schemas.errors import Refused
+from ...schemas.events import MAX_EVENT_BYTES, Sendable
+from ..members import MAX_BYTES
+from ..textfiles import lines, open_text
+from . import dates, records
+from .dates import DateOrder
+from .entries import Entry
+
+_TIMES = ("at", "valid_from", "valid_to", "accepted")
+_DAYS = ("filed", "start", "end")
+_CHOICES = ("kind", "type", "status", "outcome")
+_FREE = ("metadata", "changes", "inputs", "accepted")
+"""Fields whose keys are the sender's own."""
+
+_DATED = re.compile(rf'"(?:{"|".join(_TIMES + _DAYS)})"\s*:\s*"([^"]*)', re.IGNORECASE)
+_ONE_DOCUMENT = re.compile(r"\s*(\[\s*\{|\{[ \t]*\n)")
+
+
+def read(path: Path, brain: str, order: DateOrder | None) -> Iterator[tuple[int, Sendable | Refused]]:
+    """Each event, or why there is none, by line; in a JSON array, by position."""
+    with open_text(path) as file:
+        found, shown = _records(file, path)
+        for number, fields in found:
+            try:
+                yield number, fields if isinstance(fields, Refused) else _event(fields, brain, order or shown)
+            except Refused as refusal:
+                yield number, refusal
+
+
+def _records(file: IO[str], path: Path) -> tuple[Iterator[tuple[int, object]], DateOrder | None]:
+    """With the order of day and month that the file's dates show."""
+    start = file.read(1 << 16)
+    file.seek(0)
+    if not start.lstrip().startswith(("{", "[")) and records.table(start, several_columns=False):
+        rows = list(records.table(_whole(file, path), several_columns=False) or ())
+        numbered: list[tuple[int, object]] = [
+            (int(row.place.removeprefix("line ")), row.fields if isinstance(row, Entry) else Refused(row.reason))
+            for row in rows
+            if isinstance(row, Entry) or row.is_error
+        ]
+        return iter(numbered), dates.order_of(row.fields.get("at") for row in rows if isinstance(row, Entry))
+    order = dates.order_of(date for line in lines(file, MAX_EVENT_BYTES) for date in _DATED.findall(line))
+    file.seek(0)
+    if _ONE_DOCUMENT.match(start):
+        with suppress(ValueError, RecursionError):
+            document = msgspec.json.decode(_whole(file, path))
+            return enumerate(document if isinstance(document, list) else [document], start=1), order
+        file.seek(0)
+    # Files that were joined together keep their byte-order marks; old tools end one with Ctrl-Z.
+    stripped = enumerate((line.strip("\ufeff\x1a \t\n") for line in lines(file, MAX_EVENT_BYTES)), start=1)
+    return ((number, _parsed(line)) for number, line in stripped if line), order
+
+
+def _whole(file: IO[str], path: Path) -> str:
+    text = file.read(MAX_BYTES + 1)
+    if len(text) > MAX_BYTES:
+        raise Refused(f"{path} is over the limit of {MAX_BYTES >> 20} MB, which only JSON Lines may pass")
+    return text
+
+
+def _parsed(line: str) -> object:
+    try:
+        wire.check_size(data := line.encode())
+        return msgspec.json.decode(data)
+    except Refused as refusal:
+        return refusal
+    except UnicodeEncodeError:
+        return Refused("the line is not valid UTF-8")
+    except RecursionError:
+        return Refused("not a valid event: it is nested too deeply")
+    except ValueError as error:
+        return Refused(f"{error}; each line must hold one JSON object")
+
+
+def _event(fields: object, brain: str, order: DateOrder | None) -> Sendable:
+    with suppress(Refused):
+        return wire.from_fields(fields, brain)
+    return wire.from_fields(_respelled(fields, order), brain)
+
+
+def _respelled(value: Any, order: DateOrder | None, depth: int = 5) -> Any:
+    """With field names and choices in lower case, and dates in ISO 8601."""
+    if depth and isinstance(value, list):
+        return [_respelled(item, order, depth - 1) for item in value]
+    if not (depth and isinstance(value, dict)):
+        return value
+    fields = {}
+    for given, inner in value.items():
+        name = records.column_name(given)
+        if name in fields:
+            raise Refused(f"not a valid event: the field `{name}` is there twice")
+        if name in _TIMES + _DAYS and isinstance(inner, str | int | float):
+            time = dates.to_time(inner, order) if inner != "" else None
+            fields[name] = time[:10] if time and name in _DAYS else time
+        elif name in _CHOICES and isinstance(inner, str):
+            fields[name] = inner.strip().lower()
+        else:
+            fields[name] = inner if name in _FREE else _respelled(inner, order, depth - 1)
+    return fields
