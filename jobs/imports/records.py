@@ -83,5 +83,5 @@ def _rows(text: str, header: list[str], delimiter: str, lines_before: int) -> It
             yield Skip(
                 place, f"the row has more cells than the header; quote text that holds {delimiter!r}", is_error=True
             )
-        elif any(cell.strip() for cell in cells) and cells != header:
+        elif any(cell.strip() for cell in cells) and cells not in (header, ["```"]):  # a pasted table ends in a fence
             yield read(dict(zip(header, cells, strict=False)), place)
