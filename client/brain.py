@@ -26,6 +26,7 @@ from ..sinks.store import Store
 from ..streams.sharing import SharedCommits
 from .decisions import Decisions
 from .graph_admin import Annotate
+from .inspection import Inspect
 from .lifecycle import Lifecycle
 from .sec import PathLike, Sec
 from .transfer import Progress, Transfer, quietly
@@ -47,6 +48,7 @@ class Brain(Lifecycle, Transfer):
         self._brain = self._store.brain(self.name)
         self._commits = SharedCommits(self._brain)
         self.annotate = Annotate(self._brain, self)
+        self.inspect = Inspect(self._brain)
         self.sec = Sec(self._brain)
         self.decisions = Decisions(self._brain, self.send)
         own = self.config.embedding.model

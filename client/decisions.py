@@ -84,16 +84,21 @@ class Decisions(Traces):
         event = self._brain.read(lambda tables: contrasts.lesson_event(tables, item_id, content_hash, answer))
         self._send([event] if event else [])
 
+    def runs(self, limit: int = 100) -> list[records.RunSummary]:
+        """Latest first."""
+        return self._read(lambda tables: records.runs(tables, scope.count("limit", limit)), [])
+
+    def trace(self, run: str) -> custody.Custody:
+        """The run's attempts in order, each with its evidence as it stood then."""
+        return self._brain.read(lambda tables: custody.custody(tables, scope.text("run", run)))
+
     def audit(self, run: str) -> dict[str, Any]:
         """The run's chain of custody, as W3C PROV-JSON."""
-        return provenance.prov_json(self._custody(run))
+        return provenance.prov_json(self.trace(run))
 
     def audit_report(self, run: str) -> str:
         """The same as self-contained HTML."""
-        return report.html_report(self._custody(run))
-
-    def _custody(self, run: str) -> custody.Custody:
-        return self._brain.read(lambda tables: custody.custody(tables, scope.text("run", run)))
+        return report.html_report(self.trace(run))
 
     def _read(self, reading: Callable[[Tables], T], if_new: T) -> T:
         return self._brain.read(reading) if self._brain.checkpoint() else if_new

@@ -19,17 +19,18 @@ class Lifecycle(Verbs):
 
     def decay(self, *, now: When | None = None, dry_run: bool = False) -> decay.DecayReport:
         """Write `current_heat` and `tier` into the heat table."""
-        return decay.decay(self._brain, now_or(now), dry_run)
+        return ticks.recorded(self._brain, decay.decay(self._brain, now_or(now), dry_run), dry_run)
 
     def consolidate(self, *, now: When | None = None, dry_run: bool = False) -> consolidation.ConsolidationReport:
         """Fold cold episodes, and flag near-duplicates."""
-        return consolidation.consolidate(self._brain, now_or(now), dry_run)
+        return ticks.recorded(self._brain, consolidation.consolidate(self._brain, now_or(now), dry_run), dry_run)
 
     def reflect(
         self, *, user: str | None = None, entity: str | None = None, now: When | None = None, dry_run: bool = False
     ) -> reflection.ReflectionReport:
         """Derive insights from recent memories."""
-        return reflection.reflect(self._brain, user, entity, now_or(now), dry_run)
+        report = reflection.reflect(self._brain, user, entity, now_or(now), dry_run)
+        return ticks.recorded(self._brain, report, dry_run)
 
     def tick(self, *, now: When | None = None, force: bool = False, dry_run: bool = False) -> ticks.TickReport | None:
         """Run all three if `tick.mode` says that they are due. None if they were not."""

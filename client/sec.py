@@ -11,7 +11,8 @@ from ..jobs.sec import build
 from ..jobs.sec.inputs import Inputs, SecReport
 from ..recall import entities, facts, scope
 from ..recall.facts import Moment
-from ..recall.sec import panel, restatements
+from ..recall.sec import panel, restatements, series
+from ..recall.sec.panel import Period
 from ..schemas.times import When
 from ..sinks.filters import ALL, Column
 from ..sinks.store import BrainStore
@@ -55,7 +56,7 @@ class Sec:
         metric: str,
         *,
         as_of: When | None = None,
-        period: panel.Period = "annual",
+        period: Period = "annual",
         companies: scope.Names | None = None,
     ) -> pl.DataFrame:
         """One row per company and period, as known at `as_of`, with the concept and filing behind each value."""
@@ -66,6 +67,13 @@ class Sec:
             return panel.panel(tables, wanted, period, moment, None if companies is None else ids)
 
         return self._brain.read(read)
+
+    def series(
+        self, company: str, metric: str, *, as_of: When | None = None, period: Period = "annual"
+    ) -> pl.DataFrame:
+        """One company's `panel`, with a column `restated`: the earlier values of each period, oldest first."""
+        wanted, moment = metrics.named(metric), Moment.of(as_of)
+        return self._brain.read(lambda tables: series.series(tables, company, wanted, period, moment))
 
     def restatements(
         self, company: str, *, metric: str | None = None, concept: str | None = None, as_of: When | None = None

@@ -1,14 +1,37 @@
 """Reading the decision tables."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
 
 from ..domain import difficulty
 from ..schemas.rows import AttemptRow, LessonRow
-from ..schemas.tables import ATTEMPTS, DIFFICULTY, LESSONS
+from ..schemas.tables import ATTEMPTS, DIFFICULTY, LESSONS, RUNS
 from ..schemas.times import to_datetime
 from ..schemas.traces import Difficulty, Lesson, PriorAttempt
 from ..sinks.filters import ALL, Column
 from ..sinks.tables import Tables
+
+
+@dataclass(frozen=True)
+class RunSummary:
+    id: str
+    goal: str | None
+    agent: str | None
+    at: datetime
+    successes: int
+    failures: int
+
+
+def runs(tables: Tables, limit: int) -> list[RunSummary]:
+    """Latest first, each with how its attempts went."""
+    latest = tables.frame(RUNS).sort("at", "seq", descending=True).head(limit)
+    tried = tables.frame(ATTEMPTS, Column("run").isin(latest["id"]), ["run", "outcome"])
+    counts = {(run, outcome): count for run, outcome, count in tried.group_by("run", "outcome").len().rows()}
+    return [
+        RunSummary(run, goal, agent, at, counts.get((run, "success"), 0), counts.get((run, "failure"), 0))
+        for run, goal, agent, at in latest.select("id", "goal", "agent", "at").rows()
+    ]
 
 
 def lessons(tables: Tables, category: str, retired: bool = False) -> list[Lesson]:

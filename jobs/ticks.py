@@ -2,17 +2,23 @@
 
 import math
 from dataclasses import dataclass
+from typing import TypeVar
 
 from msgspec.structs import replace
 
-from ..schemas.times import SECOND, Time
-from ..sinks.checkpoint import Checkpoint
+from ..schemas.times import SECOND, Time, clock
+from ..sinks.checkpoint import Checkpoint, JobRun
 from ..sinks.store import BrainStore
 from . import erasure
 from .consolidation import ConsolidationReport, consolidate
 from .decay import DecayReport, decay
 from .reflection import ReflectionReport, reflect
 from .upkeep import catch_up, maintain
+
+Report = DecayReport | ConsolidationReport | ReflectionReport
+R = TypeVar("R", bound=Report)
+
+_JOBS = {DecayReport: "decay", ConsolidationReport: "consolidate", ReflectionReport: "reflect"}
 
 
 @dataclass(frozen=True)
@@ -46,9 +52,32 @@ def tick(brain: BrainStore, now: Time, force: bool = False, dry_run: bool = Fals
     report = TickReport(decay(brain, now, dry_run), consolidation, reflection)
     if not dry_run:
         with brain.transaction() as transaction:
-            latest = transaction.checkpoint
+            latest = _with_runs(transaction.checkpoint, reflection, consolidation, report.decay)
             transaction.checkpoint = replace(latest, ticked_at=now, ticked_seq=latest.head.seq)
             transaction.commit()
         catch_up(brain)
         maintain(brain)
     return report
+
+
+def recorded(brain: BrainStore, report: R, dry_run: bool) -> R:
+    """Note a job that ran outside a tick as its last run."""
+    if not dry_run:
+        with brain.transaction() as transaction:
+            transaction.checkpoint = _with_runs(transaction.checkpoint, report)
+            transaction.commit()
+    return report
+
+
+def _with_runs(checkpoint: Checkpoint, *reports: Report) -> Checkpoint:
+    runs = {
+        _JOBS[type(report)]: JobRun(clock(), {name: _count(value) for name, value in vars(report).items()})
+        for report in reports
+    }
+    return replace(checkpoint, jobs=checkpoint.jobs | runs)
+
+
+def _count(value: int | list[str] | dict[str, int]) -> int:
+    if isinstance(value, dict):
+        return sum(value.values())
+    return len(value) if isinstance(value, list) else value

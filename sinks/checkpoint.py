@@ -20,6 +20,13 @@ class Wear(msgspec.Struct, frozen=True, array_like=True):
     written: int = 0
 
 
+class JobRun(msgspec.Struct, frozen=True):
+    """When a job last ran, and its report as counts. No text may go here, since `erase` would not reach it."""
+
+    at: int
+    counts: dict[str, int]
+
+
 class Checkpoint(State, frozen=True, kw_only=True):
     format_version: int = FORMAT_VERSION
     instance: str
@@ -27,6 +34,7 @@ class Checkpoint(State, frozen=True, kw_only=True):
     created: int
     ticked_at: int | None = None
     ticked_seq: int = 0
+    jobs: dict[str, JobRun] = msgspec.field(default_factory=dict)
     tables: dict[str, int]
     wear: dict[str, Wear] = msgspec.field(default_factory=dict)
 

@@ -24,11 +24,19 @@ MeshKey = Annotated[str | None, typer.Option("--key", envvar="EMBERLINE_KEY", he
 
 
 @app.command()
-def demo() -> None:
+def demo(
+    serve: Annotated[bool, typer.Option("--serve", help="Open the web console on sample brains instead.")] = False,
+    port: Annotated[int, typer.Option(help="For --serve; 0 takes a free one.")] = 0,
+) -> None:
     """Take a short tour, on a temporary brain. Needs no broker and no download."""
-    from ..demo import tour
+    if serve:
+        from ..demo.console import open_console
 
-    tour()
+        open_console(port)
+    else:
+        from ..demo.tour import tour
+
+        tour()
 
 
 @app.command()
@@ -38,7 +46,7 @@ def serve(
     brokers: Annotated[str | None, typer.Option(envvar="EMBERLINE_BROKERS", help="Send writes through Kafka.")] = None,
     store: Store = None,
 ) -> None:
-    """Serve the HTTP API and MCP. On its first start it prints an admin key."""
+    """Serve the HTTP API, MCP and the web console. On its first start it prints an admin key."""
     from ..http.app import serve
 
     serve(store, host, port, brokers)

@@ -4,7 +4,7 @@ import logging
 import signal
 import socket
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager, suppress
 from importlib.metadata import version
 from typing import Any
@@ -25,7 +25,8 @@ from ...sinks.store import Store
 from ...streams.metrics import REGISTRY
 from .. import tools
 from ..access import Access, Forbidden
-from . import graph, lifecycle, memories
+from ..console import pages
+from . import graph, inspection, lifecycle, memories, sec
 from .guard import Guard, error
 
 log = logging.getLogger(__name__)
@@ -68,8 +69,10 @@ def create_app(access: Access) -> FastAPI:
     )
     app.state.access = access
     documented = [Depends(HTTPBearer(auto_error=False))]  # Guard does the checking
-    for router in (memories.router, graph.router, graph.mesh, lifecycle.router, lifecycle.decisions):
+    routers = [module.router for module in (memories, graph, lifecycle, inspection, sec)]
+    for router in (*routers, graph.mesh, lifecycle.decisions):
         app.include_router(router, dependencies=documented)
+    app.include_router(pages.router)
 
     @app.get("/healthz")
     async def healthz() -> dict[str, str]:
@@ -101,8 +104,10 @@ def _as_error(_: Request, raised: Exception) -> Response:
     return error(500, "internal", "the server failed; its log has the cause")
 
 
-def serve(folder: str | None, host: str, port: int, brokers: str | None) -> None:
-    """Until SIGTERM or SIGINT."""
+def serve(
+    folder: str | None, host: str, port: int, brokers: str | None, listening: Callable[[str], None] = lambda _: None
+) -> None:
+    """Until SIGTERM or SIGINT. `listening` hears the server's URL."""
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     store = Store(settings.store_folder(folder), settings.embedding_model())
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # uvicorn raises it again once it has stopped
@@ -119,5 +124,7 @@ def serve(folder: str | None, host: str, port: int, brokers: str | None) -> None
         if not access.keys.all():
             print("This admin key is shown only once:", file=sys.stderr)
             print(access.keys.create([EVERY_BRAIN], "admin", "first start"), flush=True)
-        print(f"Serving {store.folder} at http://{host}:{listener.getsockname()[1]}", file=sys.stderr, flush=True)
+        url = f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}"
+        print(f"Serving {store.folder} at {url}", file=sys.stderr, flush=True)
+        listening(url)
         uvicorn.Server(uvicorn.Config(create_app(access), log_config=None, access_log=False)).run([listener])

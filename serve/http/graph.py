@@ -96,6 +96,12 @@ def merge_entities(brain: Administered, body: Body) -> Response:
     return answer({})
 
 
+@mesh.get("/key")
+def own_key(request: Request) -> Response:
+    """The role and brains of this key."""
+    return answer(key(request))
+
+
 @mesh.get("/brains")
 def brains(request: Request, page: Paged) -> Response:
     """The brains of this key."""

@@ -8,6 +8,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ...schemas.errors import StoreError
 from ...sinks.keys import Keys
 from ...streams.metrics import REQUESTS
+from ..console.pages import is_page
 
 MAX_BODY_BYTES = 4_000_000
 PUBLIC = ("/healthz", "/openapi.json")
@@ -31,7 +32,7 @@ class Guard:
                 REQUESTS.labels(message["status"]).inc()
             await send(message)
 
-        refusal = None if scope["path"] in PUBLIC else self._admit(scope)
+        refusal = None if scope["path"] in PUBLIC or is_page(scope["path"]) else self._admit(scope)
         body = None if refusal else await _body(scope, receive)
         if body is None:
             refusal = refusal or error(413, "too_large", f"the body is over the limit of {MAX_BODY_BYTES:,} bytes")

@@ -67,6 +67,12 @@ def config(brain: Readable) -> Response:
     return answer(brain.config)
 
 
+@router.get("/config/parameters")
+def parameters(brain: Readable) -> Response:
+    """Every parameter, with its meaning, default, bounds and value."""
+    return answer({"items": brain.inspect.parameters()})
+
+
 @router.patch("/config", openapi_extra=takes(Config, required=False))
 def configure(request: Request, brain: Configured, body: Body) -> Response:
     """Change the parameters that the body names."""
@@ -175,6 +181,17 @@ def precedent(
     budget_chars: Annotated[int | None, Query(ge=0, le=1_000_000)] = None,
 ) -> Response:
     return answer(brain.decisions.precedent(item, category=category, text=text, budget_chars=budget_chars))
+
+
+@decisions.get("/runs")
+def runs(brain: Readable, page: Paged) -> Response:
+    """Latest first."""
+    return page.of(brain.decisions.runs(page.end + 1))
+
+
+@decisions.get("/runs/{run:path}/trace")
+def trace(brain: Readable, run: str) -> Response:
+    return answer(brain.decisions.trace(run))
 
 
 @decisions.get("/runs/{run:path}/audit")

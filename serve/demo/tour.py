@@ -3,9 +3,9 @@
 import tempfile
 from datetime import date, timedelta
 
-from ..client.brain import Brain
-from ..schemas.config import NO_MODEL
-from .cli.output import print_table
+from ...client.brain import Brain
+from ...schemas.config import NO_MODEL
+from ..cli.output import print_table
 
 
 def tour() -> None:

@@ -1,0 +1,37 @@
+"""Looking a brain over."""
+
+import polars as pl
+
+from ..recall import curves, drawing, overview, parameters, scope
+from ..recall.facts import Moment
+from ..schemas.times import When, now_or
+from ..sinks.store import BrainStore
+
+
+class Inspect:
+    """`Brain.inspect`: what the console shows. Nothing here changes the brain."""
+
+    def __init__(self, brain: BrainStore) -> None:
+        self._brain = brain
+
+    def overview(self, *, now: When | None = None) -> overview.Overview:
+        return self._brain.read(lambda tables: overview.overview(tables, now_or(now)))
+
+    def users(self) -> pl.DataFrame:
+        """`user` and `size`, which counts confirmed memories; the largest first."""
+        return self._brain.read(overview.users)
+
+    def entities(self, containing: str | None = None, *, ids: scope.Names | None = None) -> pl.DataFrame:
+        """`id`, `name`, `type` and `mentions`, the most mentioned first. SEC concepts are left out."""
+        return self._brain.read(lambda tables: overview.entities(tables, containing, ids))
+
+    def heat_curve(self, id: str, *, now: When | None = None) -> curves.HeatCurve:
+        """The memory's heat from its first write on. It ends at the heat that `get` reports."""
+        return self._brain.read(lambda tables: curves.heat_curve(tables, scope.text("id", id), now_or(now)))
+
+    def drawing(self, entity: str, hops: int = 1, *, as_of: When | None = None) -> drawing.Drawing:
+        """An entity's neighbourhood, with a place for each node."""
+        return self._brain.read(lambda tables: drawing.drawing(tables, entity, hops, Moment.of(as_of)))
+
+    def parameters(self) -> list[parameters.Parameter]:
+        return parameters.parameters(self._brain.state().config)

@@ -1,0 +1,1 @@
+"""`emberline demo`: a tour in the terminal, or the console on sample brains."""
