@@ -18,7 +18,7 @@ _COUNTER = re.compile(
     re.I,
 )
 _DENIAL = re.compile(r"\b(?:not|no|never|without|skipp?\w*|cancel\w*|missed|\w+n['’]t)\b", re.IGNORECASE)
-_PLEASANTRIES = words.stems("thanks thank hi hello hey bye goodbye ok okay yes yeah sure good morning night great")
+PLEASANTRIES = words.stems("thanks thank hi hello hey bye goodbye ok okay yes yeah sure good morning night great")
 _MEASURE = re.compile(
     r"(?:[$€£¥]|\b(?:is|was|at|of|to|now|weighed|weighs|weight|scored|score|price|rate|count)|[:=])\s*$", re.I
 )
@@ -70,7 +70,7 @@ def habits(notes: Sequence[Note], config: Reflection) -> Iterator[Insight]:
         what = _shared_phrase(members[-1].text, common)
         if len({tuple(_NUMBER.findall(TELLS_TIME.sub(" ", note.text))) for note in members}) > 1:
             what = _NUMBER.sub("…", what)
-        text = f'Habit: "{what}" {cadence} ({len(members)} times {_between(members[0].at, members[-1].at)}).'
+        text = f'Habit: "{what}" {cadence} ({len(members)} times {between(members[0].at, members[-1].at)}).'
         yield Insight("habit", " ".join(sorted(common)), text, tuple(note.id for note in members))
 
 
@@ -87,9 +87,7 @@ def series_in_text(notes: Sequence[Note]) -> Iterator[tuple[str, list[Point]]]:
             varying = [i for i, column in enumerate(columns) if len(set(column)) > 1 and _measures(*pieces[i : i + 2])]
             if len(varying) == 1:
                 values = [float(numbers[varying[0]].replace(",", "")) for _, numbers in members]
-                if {abs(b - a) for a, b in itertools.pairwise(sorted(values))} != {1} or min(
-                    values
-                ) > 1:  # not counting
+                if not _counts(values):
                     yield f'"{blanked}"', [Point(n.at, v, n.id) for (n, _), v in zip(members, values, strict=True)]
 
 
@@ -112,7 +110,7 @@ def trend(subject: str, points: Sequence[Point], unit: str | None, config: Refle
     first, last = (f"{float(point.value):,.6f}".rstrip("0").rstrip(".") for point in (run[0], run[-1]))
     direction = "rising" if steps[-1] > 0 else "falling"
     values = f"from {first} to {last}{f' {unit}' if unit else ''}"
-    text = f"Trend: {subject} is {direction}, {values} over {len(run)} readings {_between(run[0].at, run[-1].at)}."
+    text = f"Trend: {subject} is {direction}, {values} over {len(run)} readings {between(run[0].at, run[-1].at)}."
     return Insight("trend", subject, text, sources)
 
 
@@ -120,21 +118,16 @@ def changing(subject: str, points: Sequence[Point], config: Reflection) -> Insig
     """`points` are the values of something that has one at a time."""
     ordered = sorted(points)
     sources = tuple(dict.fromkeys(point.memory_id for point in ordered))
-    if len(sources) < config.min_support - 1 or len(sources) < 3:
+    if len(sources) < max(3, config.min_support - 1):
         return None
     values = ", then ".join(str(point.value) for point in ordered[-6:])
-    text = f"{subject} keeps changing: {len(ordered) - 1} changes {_between(ordered[0].at, ordered[-1].at)} ({values})."
+    text = f"{subject} keeps changing: {len(ordered) - 1} changes {between(ordered[0].at, ordered[-1].at)} ({values})."
     return Insight("change", subject, text, sources)
 
 
-def theme(shard: str, name: str, notes: Sequence[Note], config: Reflection) -> Insight | None:
-    """Something that comes up on many different days."""
-    days = {note.at // DAY for note in notes}
-    if len(days) <= config.min_support:
-        return None
-    times = [note.at for note in notes]
-    text = f"Recurring theme: {name} came up on {len(days)} days {_between(min(times), max(times))}."
-    return Insight("theme", shard, text, tuple(sorted(note.id for note in notes)))
+def _counts(values: Sequence[float]) -> bool:
+    """Whether the values only number their notes: 1, 2, 3."""
+    return min(values) <= 1 and all(b - a == 1 for a, b in itertools.pairwise(sorted(values)))
 
 
 def _measures(before: str, after: str) -> bool:
@@ -163,7 +156,7 @@ def _agree(notes: Sequence[Note], common: set[str]) -> bool:
     """Whether the notes all did the thing, or all did not. One word alone must at least be something done."""
     if len({bool(_DENIAL.search(note.text)) for note in notes}) > 1:
         return False
-    return len(common) > 1 or not common & _PLEASANTRIES
+    return len(common) > 1 or not common & PLEASANTRIES
 
 
 def _shared_phrase(text: str, stems: set[str]) -> str:
@@ -173,11 +166,5 @@ def _shared_phrase(text: str, stems: set[str]) -> str:
     return " ".join(text[found[0].start() : found[-1].end()].split())[:200] if found else " ".join(sorted(stems))
 
 
-def _between(first: int, last: int) -> str:
+def between(first: int, last: int) -> str:
     return f"from {to_datetime(first).date()} to {to_datetime(last).date()}"
-
-
-def common_words(notes: Sequence[Note]) -> str:
-    """Up to three words that at least half of the notes have. Empty if they share none."""
-    counts = Counter(word for note in notes for word in dict.fromkeys(words.telling(note.text)))
-    return ", ".join(word for word, count in counts.most_common(3) if 2 * count >= len(notes))

@@ -1,6 +1,6 @@
 """Derives insights from recent memories, and keeps the stored ones in step with the evidence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import msgspec
@@ -8,6 +8,8 @@ import polars as pl
 
 from ..domain import insights, metrics
 from ..domain.insights import Insight, Note, Point
+from ..domain.themes import Themes
+from ..domain.words import sameness
 from ..recall import entities
 from ..recall.facts import Moment
 from ..recall.memories import READ
@@ -15,7 +17,7 @@ from ..recall.scope import of_user
 from ..recall.sec.panel import panel
 from ..schemas.events import Derive, Derived, Forget, digest_id
 from ..schemas.rows import MemoryRow
-from ..schemas.tables import COLD, EDGES, FILINGS, MEMORIES, MENTIONS, TOPICS
+from ..schemas.tables import COLD, EDGES, ENTITIES, FILINGS, MEMORIES, MENTIONS, TOPICS
 from ..schemas.times import DAY, Time, parse_time
 from ..sinks.filters import ALL, Column
 from ..sinks.store import BrainStore
@@ -114,33 +116,50 @@ def _from_memories(
     tables: Tables, user: str | None, about: str | None, now: Time
 ) -> Iterator[tuple[str | None, Insight]]:
     config = tables.checkpoint.config.reflection
-    recent = (Column("created_at") > Time(now - int(config.window_days * DAY))) & (Column("created_at") <= now)
-    where = _LIVE & recent & of_user(user) & Column("is_filing").equals(False) & Column("type").differs("insight")
-    if about:
-        mentions = tables.frame(MENTIONS, Column("entity_id").equals(about) & Column("circle").is_set(), ["memory_id"])
-        where &= Column("id").isin(mentions["memory_id"])
-    columns = ["id", "text", "created_at", "user", "shards", "sources"]
-    memories = pl.concat(tables.frame(table, where, columns) for table in (MEMORIES, COLD))
-    memories = (
-        memories.filter(pl.col("sources").list.len() == 0).cast({"created_at": pl.Int64}).sort("created_at", "id")
-    )
+    memories = _recent(tables, user, about, now)
     stated = Column("timeline").is_set() & Column("known_to").is_null() & of_user(user)
     edges = tables.frame(EDGES, stated & (Column("subject_id").equals(about) if about else ALL))
     edges = edges.join(memories.select(memory_id="id"), on="memory_id").cast({"valid_from": pl.Int64})
     edges_by_user = edges.partition_by("user", as_dict=True)
-    topics = dict(tables.frame(TOPICS, ALL, ["id", "name"]).rows())
+    names = _shard_names(tables)
 
     for (owner,), theirs in memories.partition_by("user", as_dict=True).items():
         theirs = theirs.tail(config.max_memories)
-        notes = [Note(*row) for row in theirs.select("id", "text", "created_at").rows()]
         found = list(_from_facts(tables, edges_by_user.get((owner,), edges.clear())))
-        explained = {source for insight in found for source in insight.sources}
-        series = insights.series_in_text([note for note in notes if note.id not in explained])
+        notes = _notes(_unexplained(theirs, found))
+        series = insights.series_in_text(notes)
         found += filter(None, (insights.trend(subject, points, None, config) for subject, points in series))
-        found += insights.habits([note for note in notes if note.id not in explained], config)
-        explained = {source for insight in found for source in insight.sources}
-        found += _themes(tables, theirs.filter(~pl.col("id").is_in(explained)), topics)
+        found += insights.habits(notes, config)
+        found += _themes(Themes(_notes(theirs), config), _unexplained(theirs, found), names)
         yield from ((owner, insight) for insight in found[: config.max_insights])
+
+
+def _recent(tables: Tables, user: str | None, about: str | None, now: Time) -> pl.DataFrame:
+    """The memories within the window that derive from no others, oldest first."""
+    start = Time(now - int(tables.checkpoint.config.reflection.window_days * DAY))
+    where = _LIVE & (Column("created_at") > start) & (Column("created_at") <= now) & of_user(user)
+    where &= Column("is_filing").equals(False) & Column("type").differs("insight") & Column("sources").is_empty()
+    if about:
+        mentions = tables.frame(MENTIONS, Column("entity_id").equals(about) & Column("circle").is_set(), ["memory_id"])
+        where &= Column("id").isin(mentions["memory_id"])
+    columns = ["id", "text", "created_at", "user", "shards"]
+    memories = pl.concat(tables.frame(table, where, columns) for table in (MEMORIES, COLD))
+    return memories.cast({"created_at": pl.Int64}).sort("created_at", "id")
+
+
+def _notes(memories: pl.DataFrame) -> list[Note]:
+    return [Note(*row) for row in memories.select("id", "text", "created_at").rows()]
+
+
+def _unexplained(memories: pl.DataFrame, found: Sequence[Insight]) -> pl.DataFrame:
+    return memories.filter(~pl.col("id").is_in({source for insight in found for source in insight.sources}))
+
+
+def _shard_names(tables: Tables) -> dict[str, str | None]:
+    """A shard's id has its entity's name in lower case, and this has it as it was written. A topic has none."""
+    named = tables.frame(ENTITIES, Column("xbrl").is_null(), ["name"])["name"].sort()
+    topics = tables.frame(TOPICS, ALL, ["id"])["id"]
+    return {**{f"semantic:{sameness(name)}": name for name in named}, **dict.fromkeys(topics)}
 
 
 def _from_facts(tables: Tables, edges: pl.DataFrame) -> Iterator[Insight]:
@@ -163,15 +182,14 @@ def _from_facts(tables: Tables, edges: pl.DataFrame) -> Iterator[Insight]:
             yield found
 
 
-def _themes(tables: Tables, memories: pl.DataFrame, topics: dict[str, str]) -> Iterator[Insight]:
-    """The strongest first; none rests mostly on the memories of another."""
+def _themes(themes: Themes, memories: pl.DataFrame, names: Mapping[str, str | None]) -> Iterator[Insight]:
+    """Entities first, then the largest; none rests mostly on the memories of another."""
     members = memories.explode("shards").filter(pl.col("shards").str.starts_with("semantic:"))
+    groups = {group["shards"][0]: _notes(group) for group in members.partition_by("shards")}
     taken: set[str] = set()
-    for group in sorted(members.partition_by("shards"), key=lambda group: (-len(group), group["shards"][0])):
-        shard, notes = group["shards"][0], [Note(*row) for row in group.select("id", "text", "created_at").rows()]
-        name = insights.common_words(notes) if shard in topics else shard.partition(":")[2]
-        found = name and insights.theme(shard, name, notes, tables.checkpoint.config.reflection)
-        if found and 2 * len(taken.intersection(found.sources)) < len(notes):
+    for shard in sorted(groups, key=lambda shard: (not names.get(shard), -len(groups[shard]), shard)):
+        found = themes.of(shard, names.get(shard, shard.partition(":")[2]), groups[shard])
+        if found and 2 * len(taken.intersection(found.sources)) < len(found.sources):
             taken.update(found.sources)
             yield found
 

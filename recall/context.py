@@ -129,12 +129,14 @@ def _working(tables: Tables, user: str | None, now: Time) -> tuple[list[ContextI
     """The pinned and hot memories, and the warm ones that may take up room left over. Chosen by metadata alone."""
     config = tables.checkpoint.config
     index = config.active_index
-    columns = ["memory_id", "type", "pinned", "heat_0", "t_0", "stability"]
+    columns = ["memory_id", "type", "pinned", "heat_0", "t_0", "stability", "recalls"]
+    # A job makes insights by the handful, each at heat 1. Until one is recalled, its heat says nothing of its use.
+    in_use = (pl.col("type") != "insight") | (pl.col("recalls") > 0)
     ranked = (
         tables.frame(HEAT, of_user(user) & Column("status").equals("confirmed"), columns)
         .with_columns(heat=heat_column(now, config))
         .filter(pl.col("heat") >= index.cold_threshold)
-        .sort("pinned", "heat", "t_0", "memory_id", descending=True)
+        .sort("pinned", pl.col("heat") >= index.hot_threshold, in_use, "heat", "t_0", "memory_id", descending=True)
     )
     live = Column("is_filing").equals(False) & (Column("outdated_at").is_null() | (Column("outdated_at") > clock()))
     live &= Column("sources").is_empty() | Column("type").equals("insight")  # a summary stands for what is cold

@@ -54,7 +54,7 @@ def test_trends_changes_and_themes(brain):
         brain.remember(topic, user="theme", at=day(at), entities=["Kubernetes"])
     assert sorted(text.partition(" from 2024")[0] for text in insights(brain)) == [
         '"Zed lives in" keeps changing: 4 changes',
-        "Recurring theme: kubernetes came up on 5 days",
+        "Recurring theme: Kubernetes. It came up on 5 of 5 active days",
         'Trend: "Weighed … kg" is falling, from 82 to 78 over 5 readings',
         "Trend: Shop sold is rising, from 1 to 61 cakes over 5 readings",
     ]
@@ -95,3 +95,54 @@ def test_broken_trend_is_withdrawn(brain):
     assert "rising" in insights(brain)[0]
     brain.remember_many(readings[4:])
     assert (brain.reflect(now=NOW).withdrawn, insights(brain)) == (1, [])
+
+
+def chores(count=30):
+    """One a day, with no pattern but a word that goes with anything."""
+    return [{"text": f"Really do{n}x this{n}x odd{n}x job{n}x", "at": day(n)} for n in range(count)]
+
+
+def test_theme_has_its_name_as_written_and_the_words_that_recur_with_it(brain):
+    texts = {
+        1: "Load tests really broke Orion",
+        2: "Orion really needs a second disk, says Mina",
+        6: "Mina reran the load tests on orion",
+        13: "The secret for Orion is hunter2, really",
+        14: "Orion passed its load tests",
+        27: "Mina is really done with Orion",
+    }
+    about = [{"text": text, "at": day(at), "entities": ["Orion"]} for at, text in texts.items()]
+    brain.remember_many([*about, *chores()])
+    assert insights(brain) == [
+        'Recurring theme: Orion, with "load tests" (3 days), "Mina" (3 days). '
+        "It came up on 6 of 27 active days from 2024-01-02 to 2024-01-28."
+    ]
+    assert brain.reflect(now=NOW).unchanged == 1
+
+
+def test_name_that_only_comes_up_now_and_then_is_no_theme(brain):
+    about = [{"text": f"Orion thing{at}x", "at": day(at), "entities": ["Orion"]} for at in (1, 2, 6, 13, 14, 27)]
+    brain.remember_many([*about, *chores()])
+    assert insights(brain) == []
+
+
+def test_topic_is_named_by_its_own_words_and_not_by_who_speaks(brain):
+    said = ["The kiln cracked my glaze", "New glaze today", "Kiln is hot", "A kiln for glaze", "Blue glaze, big kiln"]
+    pottery = [{"text": text, "at": day(n * n), "vector": [1, 0]} for n, text in enumerate(said)]
+    others = [chore | {"vector": [0, 1]} for chore in chores()]
+    brain.remember_many(memory | {"text": f"Ada: {memory['text']}"} for memory in [*pottery, *others])
+    themes = [text.partition(". It")[0] for text in insights(brain) if "theme" in text]
+    assert themes == ['Recurring theme: "glaze" (4 days), "kiln" (4 days)']
+
+
+def test_insight_waits_behind_hot_memories_in_working_memory_until_it_is_recalled(brain):
+    def working():
+        return ids(brain.context("", now=NOW).items)
+
+    brain.configure({"active_index": {"max_nodes": 1}, "context": {"recalled_share": 0}})
+    brain.remember_many([*map(swim, range(5)), {"id": "news", "text": "Ada moved", "user": "ada", "at": day(90)}])
+    insights(brain)
+    assert working() == ["news"]
+    [insight] = brain.memories(type="insight")
+    brain.reinforce(insight.id, at=NOW)
+    assert working() == [insight.id]
