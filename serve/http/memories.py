@@ -7,9 +7,23 @@ from msgspec import Meta
 
 from ...schemas import events
 from ...schemas.events import Id, MemoryType, Model, Name, Status
-from .routing import PREFIX, Body, Paged, Readable, Writable, Writer, access, answer, checked, event, takes, written
+from .routing import (
+    PREFIX,
+    Body,
+    IdRoute,
+    Paged,
+    Readable,
+    Writable,
+    Writer,
+    access,
+    answer,
+    checked,
+    event,
+    takes,
+    written,
+)
 
-router = APIRouter(prefix=PREFIX, tags=["memories"])
+router = APIRouter(prefix=PREFIX, tags=["memories"], route_class=IdRoute)
 
 K = Annotated[int, Meta(ge=0, le=1000)]
 Several = Annotated[list[str] | None, Query()]
@@ -88,6 +102,7 @@ def tag(writer: Writer, id: str, body: Body) -> Response:
 
 @router.get("/memories/{id:path}")
 def get(brain: Readable, id: str, now: str | None = None) -> Response:
+    """Percent-encode the id. `a/history` is the history of `a`, and `a%2Fhistory` is a memory."""
     return answer(brain.get(id, now=now))
 
 

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 from typing import Annotated, Any
+from urllib.parse import unquote
 
 import msgspec
 import polars as pl
 from fastapi import Depends, Path, Query, Request, Response
+from fastapi.routing import APIRoute
+from starlette.routing import Match
+from starlette.types import Scope
 
 from ...client.brain import Brain
 from ...client.verbs import Verbs
@@ -18,6 +22,15 @@ from ..access import Access
 PREFIX = "/v1/brains/{brain}"
 
 _ENVELOPE = ("kind", "brain", "v")
+
+
+class IdRoute(APIRoute):
+    """Tells the id `a%2Fhistory` from the history of `a`, which are the same in the decoded path that routing sees."""
+
+    def matches(self, scope: Scope) -> tuple[Match, Scope]:
+        action = self.path.partition(":path}/")[2]
+        last_segment = unquote((scope.get("raw_path") or scope["path"].encode()).rpartition(b"/")[2])
+        return (Match.NONE, {}) if action and last_segment != action else super().matches(scope)
 
 
 def access(request: Request) -> Access:
