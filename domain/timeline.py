@@ -93,7 +93,7 @@ def resolve(
     return edges, {assertion: _switches(found) for assertion, found in spells.items()}
 
 
-def is_on(switches: Switches, at: int) -> bool:
+def is_on(switches: Sequence[int], at: int) -> bool:
     return bisect_right(switches, at) % 2 == 1
 
 

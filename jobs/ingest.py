@@ -49,7 +49,7 @@ def ingest(
             report.stored += receipt.applied
             report.duplicates += receipt.duplicates
             report.refused |= {theirs[position][0]: str(why) for position, why in receipt.refused.items()}
-            maintain(target)
+            maintain(target, more_coming=True)
         written.update(by_brain)
         advance(len(batch))
     for name in written:

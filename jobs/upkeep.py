@@ -11,19 +11,20 @@ from . import vectors
 log = logging.getLogger(__name__)
 
 
-def maintain(brain: BrainStore) -> None:
+def maintain(brain: BrainStore, more_coming: bool = False) -> None:
     """Compact, index and prune the tables that are due. It follows a commit that stands, so it only warns."""
     try:
-        if maintenance.due(brain.require()):
+        if maintenance.due(brain.require(), more_coming):
             with brain.transaction() as transaction:
-                for table in maintenance.due(transaction.checkpoint):
-                    maintenance.maintain(transaction, table)
+                for table in maintenance.due(transaction.checkpoint, more_coming):
+                    maintenance.tend(transaction, table)
     except StoreError as error:
         log.warning("maintenance of the brain %s failed, and will be tried again: %s", brain.name, error)
 
 
 def catch_up(brain: BrainStore, advance: Callable[[int], None] = lambda _: None) -> None:
-    """Embed everything that waits for a vector."""
+    """Embed everything that waits for a vector, and leave the tables fit for reading."""
     while done := vectors.embed_some(brain):
         advance(done)
-        maintain(brain)
+        maintain(brain, more_coming=True)
+    maintain(brain)

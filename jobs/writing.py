@@ -28,7 +28,7 @@ def write(shared: SharedCommits, events: Sequence[Arrival]) -> None:
         batch = events[start : start + BATCH]
         refusals = shared.commit(batch, embedded(brain, batch))
         refused |= {start + position: refusal for position, refusal in refusals.items()}
-        maintain(brain)
+        maintain(brain, more_coming=start + BATCH < len(events))
     if brain.state().erasing:
         erasure.finish(brain)
     if any(isinstance(arrival.event, Sync | DeleteChat | Derive) for arrival in events):
@@ -64,7 +64,7 @@ def decide(brain: BrainStore, decisions: Sequence[E], now: Time | None) -> list[
             )  # a job that looks ahead must not put later writes in the past
         refused = commit(brain, [wire.originate(event) for event in batch]).refused
         stood += [event for position, event in enumerate(batch) if position not in refused]
-        maintain(brain)
+        maintain(brain, more_coming=True)
     if stood:
         catch_up(brain)
     return stood

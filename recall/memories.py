@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -22,6 +23,23 @@ from ..sinks.tables import Tables
 from .scope import Scope, text
 
 READ = [name for name in MEMORIES.schema.names if name != "vector"]
+_INNER = (
+    "place",
+    "manual_shards",
+    "topic",
+    "added_ids",
+    "structured",
+    "supersedes",
+    "is_filing",
+    "until",
+    "outdated_at",
+    "outdated",
+    "given",
+    "edits",
+    "model_version",
+)
+SHOWN = [name for name in READ if name not in _INNER]
+"""What a Memory is made from. Reading a row of a large table costs by the column."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,6 +79,9 @@ class Memory(Version):
     heat: float
     stability: float
     recalls: int
+
+
+_COPIED = [name for name in Version.__dataclass_fields__ if name in SHOWN]
 
 
 def get(tables: Tables, memory_id: str, now: Time) -> Memory:
@@ -106,7 +127,7 @@ def _with_heat(tables: Tables, rows: Sequence[MemoryRow], now: Time) -> list[Mem
 
 
 def _fields(row: MemoryRow) -> dict[str, Any]:
-    return {name: getattr(row, name, None) for name in Version.__dataclass_fields__} | {
+    return dict(zip(_COPIED, attrgetter(*_COPIED)(row), strict=True)) | {
         **{name: list(getattr(row, name)) for name in ("tags", "suggested_tags", "shards", "sources")},
         "tag_origins": origins(row),
         "entity_ids": list(dict.fromkeys([*row.entity_ids, *row.named_ids])),

@@ -14,13 +14,13 @@ from ..domain.heat import heat_at
 from ..schemas.errors import NotFound, Refused
 from ..schemas.events import MAX_TEXT_BYTES
 from ..schemas.settings import associative_recall
-from ..schemas.tables import COLD, HEAT
+from ..schemas.tables import COLD, ENTITIES, HEAT, MENTIONS, NAMES
 from ..schemas.times import Time
 from ..sinks.filters import Column
 from ..sinks.tables import Tables
 from . import association, ranking
 from .candidates import Candidate, Candidates
-from .memories import READ, Memory, described, heats
+from .memories import SHOWN, Memory, described, heats
 from .scope import Scope, text
 from .sec.questions import Answer, answers
 
@@ -48,13 +48,15 @@ def search(
         raise Refused(f"`query` is over the limit of {MAX_TEXT_BYTES // 1000} kB")
     config, pool = tables.checkpoint.config.recall, Candidates(tables, scope)
     asked = ranking.Query(query, _query_vector(tables, query, vector), now if scope.as_of is None else scope.as_of)
+    for table in (HEAT, NAMES, ENTITIES, MENTIONS):
+        tables.hold(table)
     if tables.count(COLD):
         _follow_summaries(tables, pool, asked, scope)
-    ranked = _in_order(ranking.score(tables, pool, asked, scope, k))
+    scored = ranking.score(tables, pool, asked, scope, k)
     if model := rerank or config.reranker:
-        _rerank(_distinct(ranked)[: config.rerank_top], query, model, config.rerank_weight)
+        _rerank(_distinct(_in_order(scored), config.rerank_top), query, model, config.rerank_weight)
     if config.associative or associative_recall():
-        _associate(tables, pool, _in_order(ranked), scope)
+        _associate(tables, pool, _in_order(scored), scope)
     facts = _answer_from_facts(tables, pool, query, scope)
     return _hits(tables, pool, k, now, facts)
 
@@ -67,7 +69,7 @@ def prefetch(tables: Tables, ids: Sequence[str], k: int, now: Time) -> list[Hit]
     scope = Scope.of()
     pool, reached = Candidates(tables, scope), association.activate(tables, dict.fromkeys(ids, 1.0), scope)
     for candidate in pool.with_ids(reached):
-        candidate.why["association"] = reached[candidate.id]
+        candidate.add("association", reached[candidate.id])
     return _hits(tables, pool, k, now, {}, warm=False)
 
 
@@ -112,7 +114,7 @@ def _rerank(best: Sequence[Candidate], query: str, model: str, weight: float) ->
     logits = reranker(model).scores(query, [candidate.text for candidate in best])
     low, high = min(logits, default=0), max(logits, default=0)
     for candidate, logit in zip(best, logits, strict=True):
-        candidate.why["rerank"] = weight * (logit - low) / (high - low) if high > low else weight
+        candidate.add("rerank", weight * (logit - low) / (high - low) if high > low else weight)
 
 
 def _associate(tables: Tables, pool: Candidates, ranked: Sequence[Candidate], scope: Scope) -> None:
@@ -128,7 +130,7 @@ def _associate(tables: Tables, pool: Candidates, ranked: Sequence[Candidate], sc
     for candidate in pool.with_ids(reached):
         room = max(0, best - candidate.score)
         if bonus := config.association_bonus * min(1, reached[candidate.id]) * room:
-            candidate.why["association"] = bonus
+            candidate.add("association", bonus)
 
 
 def _answer_from_facts(tables: Tables, pool: Candidates, query: str, scope: Scope) -> dict[str, Answer]:
@@ -136,11 +138,11 @@ def _answer_from_facts(tables: Tables, pool: Candidates, query: str, scope: Scop
     found: dict[str, Answer] = {}
     for answer in answers(tables, query, scope.as_of):
         found.setdefault(answer.fact["accession"], answer)
-    best = max([1, *(candidate.score for candidate in pool.by_id.values())])
+    best = max([1, *(candidate.score for candidate in pool.by_id.values())]) if found else 0
     for place, filing in enumerate(pool.with_ids(found)):
         coverage = found[filing.id].coverage
         filing.text = found[filing.id].text
-        filing.why = {"fact": best * ((2 if coverage == 1 else coverage) - place / 10)}
+        filing.reset("fact", best * ((2 if coverage == 1 else coverage) - place / 10))
     return found
 
 
@@ -155,10 +157,10 @@ def _hits(
     contenders = [candidate for candidate in ranked if candidate.score + abs(candidate.score) * bound >= last]
     heat = heats(tables, (candidate.id for candidate in contenders))
     for candidate in contenders if bound else ():
-        candidate.why["heat"] = abs(candidate.score) * bound * heat_at(heat[candidate.id], now, config)
+        candidate.add("heat", abs(candidate.score) * bound * heat_at(heat[candidate.id], now, config))
     best = _distinct(_in_order(contenders), k)
     chosen = Column("id").isin(candidate.id for candidate in best)
-    rows = {row.id: row for table, where in pool.sources for row in tables.rows(table, chosen & where, READ)}
+    rows = {row.id: row for table, where in pool.sources for row in tables.rows(table, chosen & where, SHOWN)}
     return [
         Hit(
             **described(replace(rows[c.id], text=c.text), heat[c.id], now, config),

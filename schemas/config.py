@@ -113,8 +113,8 @@ class Tick(Group, frozen=True):
     interval_seconds: Annotated[Positive, Meta(description="Between ticks.")] = 3600
     every_events: Annotated[Count, Meta(description="Events between ticks.")] = 1000
     compact_after_writes: Annotated[Count, Meta(description="Writes to a table between two compactions.")] = 32
-    index_after_rows: Annotated[Count, Meta(description="Unindexed rows that make a table due for indexing.")] = 5000
-    vector_index_rows: Annotated[Count, Meta(description="Vectors from which search uses an index.")] = 20_000
+    index_after_rows: Annotated[Count, Meta(description="Unindexed rows that make a table due for indexing.")] = 1000
+    vector_index_rows: Annotated[Count, Meta(description="Vectors from which search uses an index.")] = 10_000
     snapshot_seconds: Annotated[Positive, Meta(description="Least time between a worker's snapshots.")] = 300
     snapshots_kept: Annotated[Count, Meta(description="How many snapshots stay on disk.")] = 3
 
@@ -146,6 +146,7 @@ class Weights(Group, frozen=True):
 class Recall(Group, frozen=True):
     weights: Weights = field(default_factory=Weights)
     candidates: Annotated[Count, Meta(description="Memories that keywords and vectors each put forward.")] = 100
+    in_memory_rows: Annotated[Size, Meta(description="Up to this size a table is searched in memory.")] = 10_000
     context_seeds: Annotated[Size, Meta(description="Best matches whose neighbouring turns become candidates.")] = 30
     followed_summaries: Annotated[Size, Meta(description="Best summaries whose originals are searched.")] = 30
     period_grace_days: Annotated[Weight, Meta(description="Days after a named period that still count.")] = 7

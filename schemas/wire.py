@@ -28,6 +28,8 @@ class Arrival(msgspec.Struct):
     """Whether the sender gave `at`. If not, a second copy has a later one and is still the same event."""
     echo: bool = False
     """Its text was a context block and nothing else. The brain has all of that already, so it is dropped."""
+    unseen: bool = False
+    """Its `event_id` was just made up here, so no table has it, or an id that follows from it."""
 
     @property
     def made_id(self) -> str:
@@ -129,7 +131,10 @@ def originate(event: Journaled, event_id: str | None = None) -> Arrival:
     global _last_stamp
     with _stamp_lock:
         now = _last_stamp = max(clock(), _last_stamp + 1)
-    return arrive(event, event_id or f"{now:014x}{secrets.token_hex(8)}", Time(now))
+    unseen = not (event.event_id or event_id)
+    arrival = arrive(event, event_id or f"{now:014x}{secrets.token_hex(8)}", Time(now))
+    arrival.unseen = unseen
+    return arrival
 
 
 def from_fields(fields: object, brain: str) -> Sendable:

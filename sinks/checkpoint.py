@@ -13,11 +13,18 @@ FORMAT_VERSION = 1
 
 
 class Wear(msgspec.Struct, frozen=True, array_like=True):
-    """A table's version and size after its last maintenance, and the rows written to it since."""
+    """What a table's maintenance goes by."""
 
     version: int = 0
+    """Its version after the last maintenance of any kind."""
     rows: int = 0
+    """Its size when its indexes were last brought up to date."""
     written: int = 0
+    """The rows written since then."""
+    indexed: int = 0
+    """Its version then."""
+    epoch: int = 0
+    """Its version after the last change that did more than add and delete rows."""
 
 
 class JobRun(msgspec.Struct, frozen=True):

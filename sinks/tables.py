@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,11 +14,11 @@ from lancedb.table import Table as LanceTable
 
 from ..schemas.errors import StoreError
 from ..schemas.tables import R, Table
-from .checkpoint import Checkpoint
+from . import copies
+from .checkpoint import Checkpoint, Wear
+from .copies import ROW_ID as ROW_ID
+from .copies import Copy, Reader, T
 from .filters import ALL, NONE, Filter
-
-ROW_ID = "_rowid"
-"""A row's address, which holds within one version of its table."""
 
 _CACHE_BYTES = 512 << 20
 
@@ -38,23 +39,22 @@ def _session() -> lancedb.Session:
     return lancedb.Session(index_cache_size_bytes=_CACHE_BYTES, metadata_cache_size_bytes=_CACHE_BYTES // 4)
 
 
+@cache
+def _blank(table: Table[Any], width: int) -> pa.Table:
+    return table.sized(width).append(pa.field(ROW_ID, pa.uint64())).empty_table()
+
+
 def connect(folder: Path) -> lancedb.DBConnection:
     return lancedb.connect(folder, session=_session())
 
 
+@dataclass
 class Opened:
     """A table at one version."""
 
-    def __init__(self, handle: LanceTable, version: int) -> None:
-        self.handle = handle
-        self.version = version
-        self._count: int | None = None
-
-    @property
-    def count(self) -> int:
-        if self._count is None:
-            self._count = self.handle.count_rows()
-        return self._count
+    handle: LanceTable
+    version: int
+    count: int | None = None
 
 
 class Tables:
@@ -63,6 +63,7 @@ class Tables:
     def __init__(self, db: lancedb.DBConnection, checkpoint: Checkpoint, opened: dict[str, Opened]) -> None:
         self.checkpoint = checkpoint
         self._db = db
+        self._uri = db.uri
         self._opened = opened
 
     def at(self, checkpoint: Checkpoint) -> "Tables":
@@ -80,9 +81,14 @@ class Tables:
             return self._db.open_table(table.name, version=self.checkpoint.tables[table.name])
 
     def count(self, table: Table[Any], where: Filter = ALL) -> int:
+        opened = self._open(table)
+        if opened.count is None:
+            with store_errors(f"read the table {table.name}"):
+                opened.count = opened.handle.count_rows()
+        if where is ALL or not opened.count:
+            return opened.count
         with store_errors(f"read the table {table.name}"):
-            opened = self._open(table)
-            return opened.count if where == ALL or not opened.count else opened.handle.count_rows(where.sql)
+            return opened.handle.count_rows(where.sql)
 
     def scan(
         self,
@@ -95,21 +101,49 @@ class Tables:
     ) -> pa.Table:
         """Matching rows in no particular order."""
         names = list(columns or table.schema.names)
+        wanted = [*names, ROW_ID] if row_ids else names
         if where == NONE or not self.count(table):
-            empty = table.sized(self.checkpoint.width).empty_table().select(names)
-            return empty.append_column(ROW_ID, pa.array([], pa.uint64())) if row_ids else empty
+            return _blank(table, self.checkpoint.width).select(wanted)
+        if copy := self._held(table):
+            return copy.take(copy.positions(where)[:limit], wanted)
         with store_errors(f"read the table {table.name}"):
             query = self.lance(table).search().select(names).limit(limit).with_row_id(row_ids)
             return (query if where == ALL else query.where(where.sql)).to_arrow()
 
     def rows(self, table: Table[R], where: Filter = ALL, columns: Sequence[str] | None = None) -> list[R]:
-        return table.from_arrow(self.scan(table, where, columns))
+        return self.decoded(table, where, Reader(tuple(columns or table.row.__struct_fields__), table.from_arrow))
+
+    def decoded(self, table: Table[Any], where: Filter, reader: Reader[T], limit: int | None = None) -> list[T]:
+        if where == NONE or not self.count(table):
+            return []
+        if copy := self._held(table):
+            return copy.decoded(copy.positions(where)[:limit], reader)
+        return reader.decode(self.scan(table, where, reader.columns, limit=limit))
 
     def frame(
         self, table: Table[Any], where: Filter = ALL, columns: Sequence[str] | None = None, **options: Any
     ) -> pl.DataFrame:
         """`scan`, for Polars."""
         return pl.DataFrame(self.scan(table, where, columns, **options))
+
+    def hold(self, table: Table[Any]) -> Copy | None:
+        """Keep a table in memory, if it is small and not empty. Scans then read that copy, until the table changes."""
+        if not 0 < self.count(table) <= self.checkpoint.config.recall.in_memory_rows:
+            return None
+        if copy := self._held(table):
+            return copy
+        version, epoch = self.checkpoint.tables[table.name], self.wear(table).epoch
+        with store_errors(f"read the table {table.name}"):
+            return copies.hold(self._copy_key(table), self.lance(table), version, epoch, table.key[0])
+
+    def wear(self, table: Table[Any]) -> Wear:
+        return self.checkpoint.wear.get(table.name, Wear())
+
+    def _held(self, table: Table[Any]) -> Copy | None:
+        return copies.held(self._copy_key(table), self.checkpoint.tables[table.name])
+
+    def _copy_key(self, table: Table[Any]) -> tuple[str, ...]:
+        return self._uri, self.checkpoint.instance, table.name
 
     def _open(self, table: Table[Any]) -> Opened:
         if table.name not in self._opened:

@@ -20,14 +20,13 @@ from ..schemas.state import State
 from ..schemas.tables import TABLES, Table, vector_field
 from ..schemas.times import clock
 from . import checkpoint as checkpoints
-from .checkpoint import Checkpoint, Wear
+from .checkpoint import Checkpoint
 from .filters import Column
+from .keywords import TOKENIZER
 from .tables import ROW_ID, Opened, Tables, store_errors
 
 # LanceDB does not fsync unless each table is opened with this. On connect() it is silently ignored.
 _DURABLE = {"local_fsync": "true"}
-# Plain "icu" keeps l'élève in one piece. Its stop words are those of every language, such as "die" and "war".
-_KEYWORDS = FTS(base_tokenizer="icu/split", stem=True, remove_stop_words=False)
 _DELETES_AT_ONCE = 20_000
 
 
@@ -83,7 +82,7 @@ class Transaction(Tables):
                 with store_errors(f"roll back the table {table.name}"):
                     handle = self._db.open_table(table.name, storage_options=_DURABLE)
                     handle.restore(version)
-                    self._note(table, handle)
+                    self._note_epoch(table, handle)
         if self.checkpoint != self.committed:
             self.commit()  # restoring makes new versions
 
@@ -107,17 +106,17 @@ class Transaction(Tables):
             return handle
 
         changed = [table for table, delta in changes.items() if delta.size]
-        self._on_each(changed, write_one)
-        for table in changed:
-            self._wear(table, changes[table].size)
+        counts = [self.count(t) + sum(map(len, changes[t].added)) - len(changes[t].removed) for t in changed]
+        for table, handle, count in zip(changed, _side_by_side(changed, write_one), counts, strict=True):
+            self._note(table, handle, count)
+            self.note_wear(table, written=self.wear(table).written + changes[table].size)
 
     def alter(self, table: Table[Any], change: Callable[[LanceTable], object], written: int = 0) -> None:
         """Change a table in some other way than by rows. With `written`, that counts toward its maintenance."""
         with store_errors(f"alter the table {table.name}"):
             change(self.lance(table))
-            self._note(table, self.lance(table))
-        if written:
-            self._wear(table, written)
+            self._note_epoch(table, self.lance(table))
+        self.note_wear(table, written=self.wear(table).written + written)
 
     def clear(self, tables: Iterable[Table[Any]]) -> None:
         """Empty tables, and make those that are missing."""
@@ -132,34 +131,31 @@ class Transaction(Tables):
                 else:
                     handle = self._db.create_table(table.name, schema=schema, storage_options=_DURABLE)
                 if table.keywords:
-                    handle.create_index(table.keywords, config=_KEYWORDS)  # keyword search raises without one
+                    handle.create_index(table.keywords, config=FTS(**TOKENIZER))  # keyword search raises without one
             return handle
 
         tables = list(tables)
-        self._on_each(tables, clear_one)
-        kept = {name: wear for name, wear in self.checkpoint.wear.items() if TABLES[name] not in tables}
-        self.checkpoint = replace(self.checkpoint, wear=kept)
+        for table, handle in zip(tables, _side_by_side(tables, clear_one), strict=True):
+            self._note_epoch(table, handle)
+            version = self.checkpoint.tables[table.name]
+            self.note_wear(table, version=version, rows=0, written=0, indexed=version)
+
+    def note_wear(self, table: Table[Any], **changes: int) -> None:
+        worn = {table.name: replace(self.wear(table), **changes)}
+        self.checkpoint = replace(self.checkpoint, wear=self.checkpoint.wear | worn)
 
     def commit(self) -> None:
         with store_errors("replace the checkpoint"):
             checkpoints.write(self.checkpoint, self.folder / checkpoints.FILE)
         self.committed = self.checkpoint
 
-    def _on_each(self, tables: list[Table[Any]], work: Callable[[Table[Any]], LanceTable]) -> None:
-        """Side by side, so that their fsyncs overlap. All have ended before an error leaves the lock."""
-        with ThreadPoolExecutor(max(1, len(tables))) as pool:
-            handles = list(pool.map(work, tables))
-        for table, handle in zip(tables, handles, strict=True):
-            self._note(table, handle)
+    def _note_epoch(self, table: Table[Any], handle: LanceTable) -> None:
+        self._note(table, handle)
+        self.note_wear(table, epoch=self.checkpoint.tables[table.name])
 
-    def _wear(self, table: Table[Any], written: int) -> None:
-        before = self.checkpoint.wear.get(table.name, Wear())
-        worn = {table.name: replace(before, written=before.written + written)}
-        self.checkpoint = replace(self.checkpoint, wear=self.checkpoint.wear | worn)
-
-    def _note(self, table: Table[Any], handle: LanceTable) -> None:
+    def _note(self, table: Table[Any], handle: LanceTable, count: int | None = None) -> None:
         version = handle.version
-        self._opened[table.name] = Opened(handle, version)
+        self._opened[table.name] = Opened(handle, version, count)
         self.checkpoint = replace(self.checkpoint, tables=self.checkpoint.tables | {table.name: version})
 
     def _open(self, table: Table[Any]) -> Opened:
@@ -181,6 +177,12 @@ class Transaction(Tables):
                 f"the table {table.name} of the brain {self.folder.name!r} is missing; `emberline rebuild` "
                 "makes every table but the journal anew"
             ) from None
+
+
+def _side_by_side(tables: list[Table[Any]], work: Callable[[Table[Any]], LanceTable]) -> list[LanceTable]:
+    """So that their fsyncs overlap. All have ended before an error leaves the lock."""
+    with ThreadPoolExecutor(max(1, len(tables))) as pool:
+        return list(pool.map(work, tables))
 
 
 def _holds_rows(db: lancedb.DBConnection) -> bool:

@@ -10,7 +10,7 @@ from ..domain import chain
 from ..domain.embedding import Embedded, embedder_for
 from ..domain.filings import SecData
 from ..schemas.errors import Refused
-from ..schemas.events import Load, Recall, Remember
+from ..schemas.events import Load, Recall, Remember, digest_id
 from ..schemas.rows import ResonanceRow
 from ..schemas.state import Head
 from ..schemas.tables import JOURNAL
@@ -78,6 +78,10 @@ def _collector_paused() -> Iterator[None]:
 
 
 def _not_journaled(draft: Draft, batch: Sequence[Arrival]) -> list[Arrival]:
+    unseen = [arrival for arrival in batch if arrival.unseen]
+    draft.assume_new([a.event_id for a in unseen], [a.made_id for a in unseen if a.made_id == digest_id(a.event_id)])
+    for arrival in unseen:
+        arrival.unseen = False  # should the batch be passed again
     known = {entry.event_id for entry in draft.journal.load("event_id", (arrival.event_id for arrival in batch))}
     return [arrival for arrival in batch if arrival.event_id not in known]
 

@@ -1,7 +1,7 @@
 """The brain as it will be once a batch commits. The steps read and change this, and write nothing."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -107,6 +107,13 @@ class Draft:
         past = self.versions.where("id", memory_id)
         current = self.current(memory_id)
         return sorted([*past, current] if current else past, key=chronological)
+
+    def assume_new(self, event_ids: Collection[str], memory_ids: Collection[str]) -> None:
+        """Spare the queries for ids that nobody can have used."""
+        self.journal.assume_absent("event_id", event_ids)
+        self.early_recalls.assume_absent("memory_id", memory_ids)
+        for overlay in (self.memories, self.versions, self.cold, self.turns):
+            overlay.assume_absent("id", memory_ids)
 
     def load_histories(self, memory_ids: Iterable[str]) -> None:
         memory_ids = set(memory_ids)

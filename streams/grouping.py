@@ -11,6 +11,7 @@ from ..domain.chats import chat_key, place
 from ..domain.embedding import pack
 from ..schemas.events import Remember, Turn, digest_id
 from ..schemas.rows import ChatRow, MemoryRow, TopicRow
+from ..schemas.tables import NAMES, TOPICS
 from ..schemas.times import Time
 from .draft import Draft
 from .entities import circle
@@ -20,6 +21,8 @@ _LABEL_WORDS = 4
 
 def preload(draft: Draft, events: Sequence[Remember | Turn]) -> None:
     draft.chats.load("key", {chat_key(event.chat, event.user) for event in events if event.chat})
+    for table in (TOPICS, NAMES):  # every write reads these, and few change them
+        draft.tables.hold(table)
     if draft.space:
         draft.topics.load("owner", {event.user or "" for event in events})
     if not draft.names.is_blank:

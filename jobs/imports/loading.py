@@ -162,4 +162,4 @@ def _store(brain: BrainStore, placed: list[tuple[str, Arrival]], report: ImportR
     report.added += receipt.applied
     report.known += len(placed) - len(fresh) + receipt.duplicates
     report.errors |= {fresh[position][0]: str(refusal) for position, refusal in receipt.refused.items()}
-    maintain(brain)
+    maintain(brain, more_coming=True)

@@ -23,12 +23,26 @@ def test_small_writes_leave_few_fragments_and_versions(store, brain):
 
 def test_large_table_gets_its_indexes(brain):
     brain.configure({"tick": {"index_after_rows": 2000, "vector_index_rows": 2000}})
+    brain.configure({"recall": {"in_memory_rows": 0}})
     vectors = np.random.default_rng(1).normal(size=(2500, 16))
     brain.remember_many({"id": f"m{n}", "text": "note", "vector": vector} for n, vector in enumerate(vectors))
     indexes = {index.columns[0]: index.num_unindexed_rows for index in brain.table("memories").list_indices()}
     assert indexes == dict.fromkeys(["id", "user", "chat", "place", "text", "vector"], 0)
     brain.remember("changed", id="m7", vector=vectors[7])
     assert [(hit.id, hit.text) for hit in brain.search("", k=1, vector=vectors[7])] == [("m7", "changed")]
+
+
+def test_trickle_into_a_large_table_leaves_few_files_and_index_segments(brain, monkeypatch):
+    monkeypatch.setattr(maintenance, "_SEGMENTS", 3)
+    brain.configure({"tick": {"compact_after_writes": 4, "index_after_rows": 10, "vector_index_rows": 2000}})
+    vectors = np.random.default_rng(1).normal(size=(2150, 16))
+    brain.remember_many({"id": f"m{n}", "text": "note", "vector": vectors[n]} for n in range(2100))
+    for n in range(2100, 2150):
+        brain.remember("late", id=f"m{n}", vector=vectors[n])
+    table = brain.table("memories")
+    assert table.stats()["fragment_stats"]["num_fragments"] < 10
+    assert max(index.num_segments for index in table.list_indices()) <= 3
+    assert sorted(table.to_arrow()["id"].to_pylist()) == sorted(f"m{n}" for n in range(2150))
 
 
 def test_crash_after_pruning_can_still_roll_back(store, brain, monkeypatch):
