@@ -6,6 +6,7 @@ import os
 import re
 import statistics
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
@@ -16,6 +17,7 @@ T = TypeVar("T")
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("EMBERLINE_TEST_DATA", ROOT.parent / "shared" / "data"))
+EMBERLINE = str(Path(sys.executable).with_name("emberline"))
 PEERS = ROOT / ".cache" / "peers" / "bin" / "python"
 
 

@@ -2,17 +2,16 @@
 
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import httpx
 
 from emberline import Brain
 from infra.broker import free_port
 
+from .harness import EMBERLINE
 from .lifecycle import sentences
 
 CLIENTS = 32
@@ -37,7 +36,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as store:
         Brain(store, "load").remember("first")
         port = free_port()
-        command = [Path(sys.executable).with_name("emberline"), "serve", "--port", str(port), "--store", store]
+        command = [EMBERLINE, "serve", "--port", str(port), "--store", store]
         with (
             subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server,
             ThreadPoolExecutor(CLIENTS) as pool,
