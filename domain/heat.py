@@ -52,8 +52,10 @@ def conducts(row: HeatRow, at: Time, config: Config) -> bool:
 
 def cooled(row: HeatRow, at: int | None, config: Config) -> HeatRow:
     """With the columns for analytics as the decay job would write them for `at`, or before any, at the last touch."""
+    if row.heat_0 == row.current_heat == 1 and (at is None or at <= row.t_0):
+        return row
     heat = heat_at(row, row.t_0 if at is None else at, config)
-    return row if heat == row.current_heat == 1 else replace(row, current_heat=heat, tier=_tier(heat, config))
+    return replace(row, current_heat=heat, tier=_tier(heat, config))
 
 
 def tier_column(config: Config) -> pl.Expr:

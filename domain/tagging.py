@@ -8,11 +8,13 @@ from typing import Any
 from ..schemas.config import Tagging
 from ..schemas.errors import Refused
 from ..schemas.rows import EntityRow, MemoryRow
-from ..schemas.times import to_datetime
+from ..schemas.times import DAY, to_datetime
 from .words import sameness, stem, stems, words
 
 SHARD_KINDS = ("semantic", "emotional", "persona", "temporal", "conversational", "event", "manual")
 
+_NEGATION = re.compile(r"n(?:ot|ever|o longer|['’]t)\s", re.I)
+"""Quick to look for, and in every match of the slower pattern below."""
 _NEGATED = re.compile(
     r"\b(?:not|never|no longer|\w+n['’]t)\s+(?:(?:so|very|really|feel|feeling|that|too|be)\s+)*\w+", re.I
 )
@@ -31,14 +33,16 @@ class Tagger:
 
     def shards(self, memory: MemoryRow, entities: Iterable[EntityRow]) -> tuple[str, ...]:
         """A shard's id is its kind and its name, so it is the same in every brain and after every rebuild."""
-        month = f"{to_datetime(memory.created_at):%Y-%m}"
-        found = {f"temporal:{month}", *(f"manual:{name}" for name in memory.manual_shards)}
+        month = _month(memory.created_at // DAY)
+        found = {f"temporal:{month}"}
+        for name in memory.manual_shards:
+            found.add(f"manual:{name}")
         if not memory.is_filing:
-            if emotions := _labels(self._emotions, memory.text):
-                emotions = _labels(self._emotions, _NEGATED.sub(" ", memory.text))
-            found.update(f"emotional:{emotion}" for emotion in emotions)
-            found.update(f"event:{occasion} {month}" for occasion in _labels(self._occasions, memory.text))
-            found.update([memory.topic] if memory.topic else (f"semantic:{tag}" for tag in memory.auto_tags))
+            for emotion in self._feelings(memory.text):
+                found.add(f"emotional:{emotion}")
+            for occasion in _labels(self._occasions, memory.text):
+                found.add(f"event:{occasion} {month}")
+            found.update([memory.topic] if memory.topic else [f"semantic:{tag}" for tag in memory.auto_tags])
         if memory.chat:
             found.add(f"conversational:{memory.chat}")
         if speaker := memory.author or memory.user:
@@ -47,6 +51,11 @@ class Tagger:
             kind = {"person": "persona", "event": "event"}.get(entity.type, "semantic")
             found.add(f"{kind}:{sameness(entity.name)}")
         return tuple(sorted(found))
+
+    def _feelings(self, text: str) -> tuple[str, ...]:
+        """The emotions that the text names and does not deny."""
+        named = _labels(self._emotions, text)
+        return _labels(self._emotions, _NEGATED.sub(" ", text)) if named and _NEGATION.search(text) else named
 
 
 def edited(previous: MemoryRow, edits: Sequence[str]) -> dict[str, Any]:
@@ -102,4 +111,11 @@ def _phrase(phrase: str) -> frozenset[str]:
 
 def _labels(cues: Cues, text: str) -> tuple[str, ...]:
     present = stems(text)
-    return tuple(sorted({label for first in cues.keys() & present for label, parts in cues[first] if parts <= present}))
+    if not (firsts := cues.keys() & present):
+        return ()
+    return tuple(sorted({label for first in firsts for label, parts in cues[first] if parts <= present}))
+
+
+@lru_cache(1 << 8)
+def _month(day: int) -> str:
+    return f"{to_datetime(day * DAY):%Y-%m}"

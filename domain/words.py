@@ -51,7 +51,7 @@ def keywords(query: str) -> str:
 
 @lru_cache(1 << 12)
 def stems(text: str) -> frozenset[str]:
-    return frozenset(map(stem, telling(text)))
+    return frozenset(map(stem, set(words(text)) - STOP_WORDS))
 
 
 def sameness(text: str) -> str:

@@ -38,7 +38,7 @@ class Overlay(Generic[R]):
 
     def get(self, key: str) -> R | None:
         """For a table whose key is one column."""
-        if key not in self._rows and not self._known(self.table.key[0], key):
+        if not (key in self._rows or self._empty or key in self._loaded[self.table.key[0]]):
             self.load(self.table.key[0], [key])
         return self._rows.get(key)
 
@@ -53,7 +53,9 @@ class Overlay(Generic[R]):
         return row
 
     def where(self, column: str, value: Any) -> list[R]:
-        if not self._known(column, value):
+        if self._empty:
+            return self._held(column, value) if self._rows else []
+        if value not in self._loaded[column]:
             self.load(column, [value])
         return self._held(column, value)
 

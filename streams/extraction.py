@@ -105,7 +105,7 @@ def revise(draft: Draft, changes: list[MemoryRow], stated: Sequence[AssertionRow
     versions = replay(changes)
     memory_id = versions[0].id
     stored = draft.assertions.where("memory_id", memory_id)
-    mentioned: list[list[str]] = [[] for _ in versions]
+    mentioned: list[list[str]] = [[]] * len(versions)
     if stored or stated or any(version.entity_ids or version.named_ids or version.added_ids for version in versions):
         assertions = _assertions(draft, versions, [*stored, *stated])
         draft.assertions.replace(stored, assertions)

@@ -52,10 +52,9 @@ def _neighbours(draft: Draft, memory_ids: Collection[str]) -> dict[str, dict[str
 
 
 def _ties(draft: Draft, memory_ids: Collection[str]) -> Iterator[Tie]:
-    if memory_ids:
-        yield from _links(draft, memory_ids)
-        yield from _shared_entities(draft, memory_ids)
-        yield from _shared_edges(draft, memory_ids)
+    for overlay, ties in ((draft.links, _links), (draft.mentions, _shared_entities), (draft.assertions, _shared_edges)):
+        if memory_ids and not overlay.is_blank:
+            yield from ties(draft, memory_ids)
 
 
 def _links(draft: Draft, memory_ids: Collection[str]) -> Iterator[Tie]:
