@@ -4,7 +4,6 @@ import codecs
 import gzip
 import io
 import re
-import shutil
 import sys
 import tempfile
 import zlib
@@ -14,6 +13,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from ..schemas.errors import Refused
+from .unpacking import GZIP_MAGIC, ZIP_MAGIC, Allowance, OverLimit
+
+MAX_BYTES = 256 << 20
+"""The most that is read whole."""
 
 _MARKS = {
     codecs.BOM_UTF32_LE: "utf-32",
@@ -24,8 +27,6 @@ _MARKS = {
 }
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _DECODED = re.compile("[^\x00-\x7f\udc80-\udcff]")
-
-GZIP_MAGIC = b"\x1f\x8b"
 
 
 def wide_encoding(start: bytes) -> str | None:
@@ -44,20 +45,29 @@ def decoded(data: bytes) -> str:
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    """`-` is standard input. Any line ending reads as a newline; a byte that is not text, as a lone surrogate."""
+def open_text(path: Path) -> Iterator[tuple[IO[str], int]]:
+    """With its unpacked size in bytes. `-` is standard input.
+
+    Any line ending reads as a newline; a byte that is not text, as a lone surrogate.
+    """
+    if "\0" in str(path):
+        raise Refused(f"there is no file {str(path)!r}")
     try:
         with ExitStack() as stack:
             file: Any = sys.stdin.buffer if str(path) == "-" else stack.enter_context(path.open("rb"))
-            if not file.seekable():
+            if not file.seekable() or path.is_char_device():
                 source, file = file, stack.enter_context(tempfile.TemporaryFile())
-                shutil.copyfileobj(source, file)
-                file.seek(0)
+                _spool(source, file)
+            size = file.seek(0, io.SEEK_END)
             if _peek(file).startswith(GZIP_MAGIC):
+                size = Allowance(size).measure_gzip(file)
+                file.seek(0)
                 file = stack.enter_context(gzip.open(file))
+            if _peek(file).startswith(ZIP_MAGIC):
+                raise Refused(f"cannot read {path}: it is a zip, and the limit is one file, plain or gzipped")
             encoding = wide_encoding(_peek(file)) or _narrow_encoding(file)
-            yield io.TextIOWrapper(file, encoding, errors="surrogateescape")
-    except (OSError, EOFError, zlib.error, UnicodeError) as error:
+            yield io.TextIOWrapper(file, encoding, errors="surrogateescape"), size
+    except (OSError, EOFError, zlib.error, UnicodeError, OverLimit) as error:
         raise Refused(f"cannot read {path}: {getattr(error, 'strerror', None) or error}") from None
 
 
@@ -69,7 +79,18 @@ def lines(file: IO[str], limit: int) -> Iterator[str]:
             line = file.readline(limit + 1)
 
 
+def _spool(stream: IO[bytes], file: IO[bytes]) -> None:
+    """A line that never ends must not fill the disk."""
+    unbroken = 0
+    while chunk := stream.read(1 << 20):
+        unbroken = 0 if b"\n" in chunk or b"\r" in chunk else unbroken + len(chunk)
+        if unbroken > MAX_BYTES:
+            raise OverLimit(f"a line is over the limit of {MAX_BYTES >> 20} MB")
+        file.write(chunk)
+
+
 def _peek(file: IO[bytes]) -> bytes:
+    file.seek(0)
     start = file.read(4)
     file.seek(0)
     return start

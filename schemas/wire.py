@@ -16,6 +16,9 @@ from .times import DAY, Time, clock, parse_time, to_iso
 
 M = TypeVar("M", bound=Model)
 
+TOO_DEEP = "it is nested too deeply, past the limit of about 1,000 levels"
+"""What a RecursionError from decoding JSON means."""
+
 
 class Arrival(msgspec.Struct):
     """An event with its defaults filled in."""
@@ -82,7 +85,7 @@ def decode(data: bytes) -> Sendable:
     except msgspec.ValidationError as error:
         raise Refused(f"not a valid event: {_explained(error)}") from None
     except RecursionError:
-        raise Refused("not a valid event: it is nested too deeply") from None
+        raise Refused(f"not a valid event: {TOO_DEEP}") from None
     except (ValueError, OverflowError) as error:
         raise Refused(f"not a valid event: {error}") from None
     check_brain_name(event.brain)

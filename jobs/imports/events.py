@@ -11,8 +11,7 @@ import msgspec
 from ...schemas import wire
 from ...schemas.errors import Refused
 from ...schemas.events import MAX_EVENT_BYTES, Sendable
-from ..members import MAX_BYTES
-from ..textfiles import lines, open_text
+from ..textfiles import MAX_BYTES, lines, open_text
 from . import dates, records
 from .dates import DateOrder
 from .entries import Entry
@@ -29,8 +28,8 @@ _ONE_DOCUMENT = re.compile(r"\s*(\[\s*\{|\{[ \t]*\n)")
 
 def read(path: Path, brain: str, order: DateOrder | None) -> Iterator[tuple[int, Sendable | Refused]]:
     """Each event, or why there is none, by line; in a JSON array, by position."""
-    with open_text(path) as file:
-        found, shown = _records(file, path)
+    with open_text(path) as (file, size):
+        found, shown = _records(file, size, path)
         for number, fields in found:
             try:
                 yield number, fields if isinstance(fields, Refused) else _event(fields, brain, order or shown)
@@ -38,12 +37,12 @@ def read(path: Path, brain: str, order: DateOrder | None) -> Iterator[tuple[int,
                 yield number, refusal
 
 
-def _records(file: IO[str], path: Path) -> tuple[Iterator[tuple[int, object]], DateOrder | None]:
+def _records(file: IO[str], size: int, path: Path) -> tuple[Iterator[tuple[int, object]], DateOrder | None]:
     """With the order of day and month that the file's dates show."""
     start = file.read(1 << 16)
     file.seek(0)
     if not start.lstrip().startswith(("{", "[")) and records.table(start, several_columns=False):
-        rows = list(records.table(_whole(file, path), several_columns=False) or ())
+        rows = list(records.table(_whole(file, size, path), several_columns=False) or ())
         numbered: list[tuple[int, object]] = [
             (int(row.place.removeprefix("line ")), row.fields if isinstance(row, Entry) else Refused(row.reason))
             for row in rows
@@ -53,20 +52,22 @@ def _records(file: IO[str], path: Path) -> tuple[Iterator[tuple[int, object]], D
     order = dates.order_of(date for line in lines(file, MAX_EVENT_BYTES) for date in _DATED.findall(line))
     file.seek(0)
     if _ONE_DOCUMENT.match(start):
-        with suppress(ValueError, RecursionError):
-            document = msgspec.json.decode(_whole(file, path))
+        try:
+            document = msgspec.json.decode(_whole(file, size, path))
             return enumerate(document if isinstance(document, list) else [document], start=1), order
-        file.seek(0)
+        except RecursionError:
+            raise Refused(f"cannot read {path}: {wire.TOO_DEEP}") from None
+        except ValueError:
+            file.seek(0)
     # Files that were joined together keep their byte-order marks; old tools end one with Ctrl-Z.
     stripped = enumerate((line.strip("\ufeff\x1a \t\n") for line in lines(file, MAX_EVENT_BYTES)), start=1)
     return ((number, _parsed(line)) for number, line in stripped if line), order
 
 
-def _whole(file: IO[str], path: Path) -> str:
-    text = file.read(MAX_BYTES + 1)
-    if len(text) > MAX_BYTES:
+def _whole(file: IO[str], size: int, path: Path) -> str:
+    if size > MAX_BYTES:
         raise Refused(f"{path} is over the limit of {MAX_BYTES >> 20} MB, which only JSON Lines may pass")
-    return text
+    return file.read()
 
 
 def _parsed(line: str) -> object:
@@ -78,7 +79,7 @@ def _parsed(line: str) -> object:
     except UnicodeEncodeError:
         return Refused("the line is not valid UTF-8")
     except RecursionError:
-        return Refused("not a valid event: it is nested too deeply")
+        return Refused(f"not a valid event: {wire.TOO_DEEP}")
     except ValueError as error:
         return Refused(f"{error}; each line must hold one JSON object")
 

@@ -28,6 +28,8 @@ from .entries import Entry, Found, Skip
 _BATCH = 5000
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json$", re.IGNORECASE)
 _READABLE = re.compile(r"\.(jsonl?|ndjson|csv|tsv|md|markdown|txt)(\.gz)?$", re.IGNORECASE)
+_ESCAPE = re.compile(r"\\(?i:\\|ud[89ab]\w\w\\ud[c-f]\w\w|(?P<half>ud[89a-f]\w\w))")
+"""In JSON: a backslash, a pair of surrogates, or one alone."""
 
 
 @dataclass
@@ -46,18 +48,21 @@ def import_files(
 ) -> ImportReport:
     """`user` is for the memories that name none. `order` settles dates such as 01/02/2024."""
     report, paths = ImportReport(), list(paths)
-    named = set(map(str, paths))
+    named = set(map(members.name_of, paths))
     for folder in members.folders(members.files(paths)):
         # Beside its conversations, an export has account data and a copy of them in HTML.
-        wanted = [m for m in folder if _CONVERSATIONS.search(m.name)] or [m for m in folder if _READABLE.search(m.name)]
+        names = [member.name for member in folder]
+        wanted = set(filter(_CONVERSATIONS.search, names)) or set(filter(_READABLE.search, names))
+        # A zip that is still a member could not be opened, and reading it tells why.
+        wanted |= {name for name in names if name in named or name.lower().endswith(".zip")}
         for member in folder:
-            if member not in wanted and member.name not in named:
+            if member.name not in wanted:
                 report.skipped["other files"] += 1
                 continue
             try:
                 found = list(_read(member))
             except members.READ_ERRORS as error:
-                report.errors[member.name] = str(error).partition("\n")[0]
+                report.errors[member.name] = members.reason(error)
                 continue
             arrivals = list(_arrivals(found, brain.name, user, order, member.name, report))
             for start in range(0, len(arrivals), _BATCH):
@@ -69,8 +74,6 @@ def import_files(
 
 
 def _read(member: Member) -> Iterator[Found]:
-    if members.is_zip(member.start()):
-        raise ValueError("it is a zip that is cut short, damaged or nested too deeply")
     text = unicodedata.normalize("NFC", member.read().decode()).replace("\r\n", "\n").replace("\r", "\n")
     suffix = found[1].lower() if (found := _READABLE.search(member.name)) else ""
     if "\0" in text:
@@ -99,16 +102,18 @@ def _json(text: str) -> Iterator[Found]:
 
 def _json_records(text: str) -> Iterator[tuple[str, Any]]:
     """A list, an object that wraps one (as Mem0's `results` does), one object, or one object a line."""
+    # A chat that was cut in the middle of an emoji has half of one, which would cost the whole export.
+    text = _ESCAPE.sub(lambda found: "\ufffd" if found["half"] else found[0], text)
     try:
         document = msgspec.json.decode(text)
-    except ValueError:
+    except (ValueError, RecursionError):
         if text.lstrip().startswith(("[", "{\n")):
             raise
         for number, line in enumerate(text.split("\n"), start=1):
             try:
                 yield from [(f"line {number}", msgspec.json.decode(line))] if line.strip() else []
-            except ValueError as error:
-                yield "", Skip(f"line {number}", str(error), is_error=True)
+            except (ValueError, RecursionError) as error:
+                yield "", Skip(f"line {number}", members.reason(error), is_error=True)
         return
     if isinstance(document, dict) and not records.has_text(document):
         wrapped = (document.get(name) for name in ("results", "memories", "conversations", "data"))

@@ -7,9 +7,9 @@ from .entries import Entry, Found
 
 _FRONT_MATTER = re.compile(r"\A---\n(.*?)\n---\n", re.DOTALL)
 _DATE = re.compile(r"\b\d{4}-\d\d-\d\d\b")
-_HEADING = re.compile(r"#{1,6}\s+(.*?)[\s#]*$")
+_HEADING = re.compile(r"#{1,6}\s+(.*[^\s#])?")
 _BULLET = re.compile(r"(?:[-*+]|\d+[.)])\s+")
-_RULE = re.compile(r"\s*([-*_=])\1{2,}\s*$")
+_RULE = re.compile(r"\s*(?:-{3,}|\*{3,}|_{3,}|={3,})\s*$")
 
 
 def read(text: str, name: str) -> Iterator[Found]:
@@ -27,7 +27,7 @@ def read(text: str, name: str) -> Iterator[Found]:
             yield Entry(f"line {number - len(lines)}", fields | {"metadata": heading and {"heading": heading}})
             lines = []
         if line and not fenced and (found := _HEADING.match(line)):
-            heading, dated = found[1] or None, _DATE.search(line) or (dated if line.startswith("###") else default)
+            heading, dated = found[1], _DATE.search(line) or (dated if line.startswith("###") else default)
         elif line is not None and not is_break:
             lines.append(line.rstrip())
             fenced ^= line.lstrip().startswith("```")

@@ -15,9 +15,10 @@ from ...domain.filings import REPORTED
 from ...schemas.events import MAX_CIK
 from ...schemas.rows import AcceptanceRow, FilingRow, ProfileRow
 from ...schemas.times import Time
-from ..members import Member
+from ..members import START_BYTES, Member
 from ..textfiles import decoded, wide_encoding
-from .reading import MALFORMED, Reading, Unusable, label, well_formed
+from ..unpacking import OverLimit
+from .reading import MALFORMED, Reading, Unusable, in_calendar, label, well_formed
 
 NUM = ("adsh", "tag", "version", "ddate", "qtrs", "uom", "value")
 SUB = ("adsh", "cik", "name", "form", "filed")
@@ -25,6 +26,8 @@ SUB = ("adsh", "cik", "name", "form", "filed")
 _COMPANIES_AT_ONCE = 500
 _MAX_ROWS = 20_000_000
 """Of consolidated values in one file; a quarter has a tenth of this."""
+_BLOCK_CHARACTERS = 8 << 20
+"""Parsed at once, and so the limit of a row."""
 
 
 def columns(start: bytes) -> list[str]:
@@ -38,14 +41,15 @@ def read_filings(member: Member) -> pl.DataFrame:
     for quoted in (True, False):  # sub.txt does not show its layout. A stray quote swallows rows, so take the longer.
         bad: Counter[str] = Counter()
         wanted = [*SUB, "accepted", "sic", "former"]
-        tables.append((pl.concat(_blocks(io.BytesIO(data), data[:2048], wanted, quoted, bad)), bad))
+        tables.append((pl.concat(_blocks(io.BytesIO(data), data[:START_BYTES], wanted, quoted, bad)), bad))
     table, bad = max(tables, key=lambda attempt: len(attempt[0]))
     if bad and table.is_empty():
         raise ValueError("its rows do not match its header")
     accepted = (
         table["accepted"].str.replace("T", " ").str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
     )
-    if len(unread := table["accepted"].filter(accepted.is_null()).drop_nulls()):
+    is_read = pl.select(in_calendar(pl.lit(accepted).dt.date())).to_series().fill_null(False)
+    if len(unread := table["accepted"].filter(~is_read).drop_nulls()):
         raise ValueError(f"the time {unread[0]!r:.40} in the column accepted is not written as 2009-07-22 16:42:00")
     typed = table.with_columns(
         cik=_whole(pl.col("cik"), pl.Int64), filed=_date("filed"), accepted=accepted.cast(pl.Int64)
@@ -88,6 +92,7 @@ def _consolidated(block: pl.DataFrame, filers: pl.DataFrame, left_out: Counter[s
     is_custom = pl.col("version") == pl.col("accession")
     taxonomy = pl.when(is_custom).then(pl.format("cik{}", "cik")).otherwise(pl.col("version").str.replace("/.*", ""))
     length = _whole(pl.col("qtrs"), pl.UInt16)
+    damage = pl.col("concept", "unit").str.contains("\ufffd", literal=True)
     good = (
         block.rename({"adsh": "accession", "uom": "unit"})
         .join(filers, on="accession", maintain_order="left")
@@ -98,7 +103,7 @@ def _consolidated(block: pl.DataFrame, filers: pl.DataFrame, left_out: Counter[s
             value=pl.col("value").cast(pl.Float64, strict=False),
             approximate=True,
         )
-        .filter(well_formed(), length.is_not_null(), pl.col("start").dt.year().fill_null(1) > 0)
+        .filter(well_formed(), length.is_not_null(), ~pl.any_horizontal(damage))
     )
     left_out[MALFORMED] += len(block) - len(good)
     return good.select(REPORTED.names())
@@ -131,17 +136,11 @@ def _blocks(
         return "skip"
 
     yield pl.DataFrame(schema=dict.fromkeys(wanted, pl.String))
-    if len(decoded(start).strip().splitlines()) < 2:
+    if len(start) < START_BYTES and len(decoded(start).strip().splitlines()) < 2:
         return
     reader = csv.open_csv(
-        file,
-        csv.ReadOptions(
-            use_threads=False,
-            block_size=8 << 20,
-            skip_rows=1,
-            column_names=columns(start),
-            encoding=wide_encoding(start) or "utf8",
-        ),
+        _Utf8(file, wide_encoding(start) or "utf-8"),
+        csv.ReadOptions(use_threads=False, block_size=4 * _BLOCK_CHARACTERS, skip_rows=1, column_names=columns(start)),
         csv.ParseOptions(
             delimiter=max("\t,;", key=_header(start).count),
             quote_char='"' if quoted else False,
@@ -149,19 +148,28 @@ def _blocks(
             invalid_row_handler=skip,
         ),
         csv.ConvertOptions(
-            include_columns=list(wanted), include_missing_columns=True, column_types=dict.fromkeys(wanted, pa.binary())
+            include_columns=list(wanted), include_missing_columns=True, column_types=dict.fromkeys(wanted, pa.string())
         ),
     )
     for batch in reader:
-        frame = pl.DataFrame(pl.from_arrow(batch))
-        # These two are only tested for being blank, so bytes in them that are not UTF-8 do no harm.
-        text = frame.with_columns(
-            pl.when(pl.col(name).bin.size() > 0).then(pl.lit("set")).alias(name)
-            if name in ("segments", "coreg")
-            else pl.col(name).cast(pl.String).str.strip_chars().replace("", None)
-            for name in wanted
-        )
+        text = pl.DataFrame(pl.from_arrow(batch)).select(pl.all().str.strip_chars().replace("", None))
         yield text.filter(pl.any_horizontal(pl.all().is_not_null()))
+
+
+class _Utf8(io.RawIOBase):
+    """A table for Arrow, which would give up on all of it at one damaged byte. Such a byte reads as U+FFFD."""
+
+    def __init__(self, file: IO[bytes], encoding: str) -> None:
+        self._text = io.TextIOWrapper(file, encoding, errors="replace", newline="")
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        block = self._text.read(size // 4)  # a character takes up to four bytes
+        if len(block) == _BLOCK_CHARACTERS and "\n" not in block and "\r" not in block:
+            raise OverLimit(f"a row is over the limit of {_BLOCK_CHARACTERS >> 20} MB")
+        return block.encode()
 
 
 def _header(start: bytes) -> str:

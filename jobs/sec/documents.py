@@ -63,10 +63,10 @@ def read(data: bytes, name: str, ciks: frozenset[int] | None = None) -> Reading:
     if document.ccp is not None:
         raise Unusable("it is a frames file, which has no filing dates")
     if document.fields is not None and {"cik", "ticker"} <= set(document.fields):
-        rows = [
-            dict(zip(document.fields, row, strict=True))
-            for row in msgspec.convert(document.data or [], list[list[Any]])
-        ]
+        table = msgspec.convert(document.data or [], list[list[Any]])
+        if any(len(row) != len(document.fields) for row in table):
+            raise ValueError("its rows do not match its `fields`")
+        rows = [dict(zip(document.fields, row, strict=True)) for row in table]
         listings = [{"cik_str": row["cik"], "ticker": row["ticker"], "title": row.get("name")} for row in rows]
         return _tickers(msgspec.convert(listings, list[_Listing]))
     if document.accession_number is not None:
@@ -124,6 +124,8 @@ def _acceptances(page: _Page) -> list[AcceptanceRow]:
     accessions = page.accession_number or []
     missing = [None] * len(accessions)
     columns = (page.acceptance_date_time or missing, page.form or missing, page.is_xbrl or missing)
+    if any(len(column) != len(accessions) for column in columns):
+        raise ValueError("its lists of filings differ in length")
     rows = []
     for accession, accepted, form, is_xbrl in zip(accessions, *columns, strict=True):
         if (is_xbrl != 0 or (form or "").startswith(_REPORTS)) and re.fullmatch(ACCESSION, accession):

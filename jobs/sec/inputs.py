@@ -18,6 +18,7 @@ from ...schemas.times import When, time_argument, to_datetime
 from .. import members
 from ..members import Member
 from ..textfiles import decoded
+from ..unpacking import ZIP_MAGIC
 from . import datasets, documents
 from .reading import MALFORMED, NOT_SEC, Reading, Unusable, parse_cik
 
@@ -111,8 +112,8 @@ class Inputs:
                     yield from self._counted(member, [documents.read(member.read(), member.name, self._ciks)])
             elif {"adsh", "tag"} & set(datasets.columns(start)):
                 tables.append(member)
-            elif members.is_zip(start):
-                raise ValueError("it is a zip that is cut short, damaged or nested too deeply")
+            elif start.startswith(ZIP_MAGIC):
+                raise ValueError("it is a zip within a zip, which needs a name that ends in .zip")
             elif not text:
                 raise Unusable("it is empty")
             elif re.search(r"\.(json|zip|gz)$", member.name, re.IGNORECASE) and not text.startswith("["):
@@ -166,7 +167,7 @@ class Inputs:
         except Unusable as reason:
             self.report.skipped[member.name] = str(reason)
         except (*members.READ_ERRORS, pl.exceptions.PolarsError) as error:
-            self.report.corrupt[member.name] = str(error).partition("\n")[0] or type(error).__name__
+            self.report.corrupt[member.name] = members.reason(error)
 
     def _holders(self, tickers: Sequence[str], known_holders: Callable[[str], list[int]]) -> set[int]:
         listed = (

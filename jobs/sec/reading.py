@@ -8,8 +8,9 @@ from datetime import date
 import polars as pl
 
 from ...domain.filings import REPORTED, SecData, assertions
-from ...schemas.events import ACCESSION, MAX_CIK
+from ...schemas.events import ACCESSION, CONCEPT, MAX_CIK
 from ...schemas.rows import AcceptanceRow, FilingRow, ProfileRow
+from ...schemas.times import clock, to_datetime
 
 NOT_SEC = "it is not SEC data"
 MALFORMED = "malformed"
@@ -64,11 +65,20 @@ def combined(readings: Sequence[Reading]) -> SecData:
 def well_formed() -> pl.Expr:
     """Whether a number would also be accepted in a `filing` event."""
     return pl.all_horizontal(
-        pl.col("end", "filed", "cik").is_not_null(),
+        pl.col("cik").is_not_null(),
+        pl.col("start").is_null() | in_calendar(pl.col("start")),
+        in_calendar(pl.col("end")),
+        pl.col("filed").is_between(date.min, to_datetime(clock()).date()),
         pl.col("value").is_finite(),
         pl.col("accession").str.contains(ACCESSION),
+        pl.col("concept").str.contains(CONCEPT),
         pl.col("concept", "unit").str.len_bytes().is_between(1, 1024),
     ).fill_null(False)
+
+
+def in_calendar(day: pl.Expr) -> pl.Expr:
+    """Polars also parses years before 1 and after 9999, which Python could never read back."""
+    return day.is_between(date.min, date.max)
 
 
 def parse_cik(value: int | str) -> int:

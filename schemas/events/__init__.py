@@ -43,7 +43,7 @@ from .memories import (
     Tag,
     Turn,
 )
-from .sec import ACCESSION, Accession, Filing, Load, Profile, Registry, Reported, Source, filing_time
+from .sec import ACCESSION, CONCEPT, Accession, Filing, Load, Profile, Registry, Reported, Source, filing_time
 
 Trace = Run | Item | Attempt | SaveLesson | Observation
 _Memories = Remember | Declare | Recall | Link | Forget | Tag | Shard | Turn | Sync | DeleteChat | Configure
@@ -53,6 +53,7 @@ Journaled = Sendable | Load
 __all__ = [
     "ACCESSION",
     "BRAIN_NAME",
+    "CONCEPT",
     "MAX_CIK",
     "MAX_EVENT_BYTES",
     "MAX_METADATA_DEPTH",

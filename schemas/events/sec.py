@@ -9,6 +9,7 @@ from ..times import Time, parse_time
 from .base import Cik, Event, Model, Name
 
 ACCESSION = "^[0-9]{10}-[0-9]{2}-[0-9]{6}$"
+CONCEPT = r"^[^:\s]+:\S"
 Source = Literal["companyfacts", "datasets"]
 Accession = Annotated[str, Meta(pattern=ACCESSION, max_length=20)]
 
@@ -21,7 +22,7 @@ def filing_time(filed: date) -> Time:
 class Reported(Model, kw_only=True):
     """One number in a filing. An instant, such as a balance, has no `start`."""
 
-    concept: Annotated[str, Meta(pattern=r"^[^:\s]+:\S", max_length=1024)]
+    concept: Annotated[str, Meta(pattern=CONCEPT, max_length=1024)]
     unit: Name
     start: date | None = None
     end: date
