@@ -1,7 +1,9 @@
 """The memories that a search will score. Filters apply here, before any ranking."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,9 +86,18 @@ class Candidates:
             self._best(lambda matcher: matcher.by_keyword(words), limit, within, rescale=True) if words.strip() else {}
         )
 
-    def by_vector(self, vector: np.ndarray | None, limit: int, within: Filter = ALL) -> dict[Candidate, float]:
-        """With their cosine similarities."""
-        return {} if vector is None else self._best(lambda matcher: matcher.by_vector(vector), limit, within)
+    def by_both(
+        self, words: str, vector: np.ndarray | None, limit: int, within: Filter = ALL
+    ) -> tuple[dict[Candidate, float], dict[Candidate, float]]:
+        """`by_keyword`, and the nearest with their cosine similarities. On disk the two queries run side by side."""
+        if vector is None:
+            return self.by_keyword(words, limit, within), {}
+        by_vector = partial(self._best, lambda matcher: matcher.by_vector(vector), limit, within)
+        if all(self._tables.hold(table) for table, _ in self.sources):
+            return self.by_keyword(words, limit, within), by_vector()
+        with ThreadPoolExecutor(1) as thread:
+            nearest = thread.submit(by_vector)
+            return self.by_keyword(words, limit, within), nearest.result()
 
     def fetch(self, where: Filter, limit: int | None = None) -> list[Candidate]:
         scans = (self._tables.decoded(table, where & scope, _BRIEFS, limit) for table, scope in self.sources)
@@ -123,7 +134,7 @@ class Candidates:
             found = self.by_id.get(brief.id)
             # The filter knows only the latest spell; an earlier one ended when the later value was withdrawn.
             if found is None and not (brief.outdated and is_on(brief.outdated, self._at)):
-                found = self.by_id[brief.id] = Candidate(*brief[:5])
+                found = self.by_id.setdefault(brief.id, Candidate(*brief[:5]))
             yield found
 
 

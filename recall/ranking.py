@@ -41,7 +41,7 @@ def score(tables: Tables, pool: Candidates, query: Query, scope: Scope, k: int) 
     )
     match = {c: by_keyword * keyword.get(c, 0) + by_vector * vector.get(c, 0) for c in pool.by_id.values()}
     about = _about_named_entities(tables, pool, query.text, scope, size)
-    _fetch_neighbours(pool, sorted(match, key=match.__getitem__, reverse=True)[: max(k, config.context_seeds)])
+    _fetch_neighbours(pool, sorted(match, key=lambda c: (-match[c], c.id))[: max(k, config.context_seeds)])
 
     found = list(pool.by_id.values())
     if not found:
@@ -64,13 +64,13 @@ def _matches(
 ) -> tuple[Scores, Scores]:
     """How well memories match by keyword and by vector, each scaled over the best `size`."""
     telling = words.keywords(query.text)
-    keyword, vector = pool.by_keyword(telling, size), pool.by_vector(query.vector, size)
+    keyword, vector = pool.by_both(telling, query.vector, size)
     if periods:  # what happened then may be nowhere near the top otherwise
         during = NONE
         for start, end in periods:
             during |= (Column("created_at") > Time(start - 1)) & (Column("created_at") <= _grace(end, config))
-        pool.by_keyword(telling, size, during)
-        if not pool.by_vector(query.vector, size, during):
+        _, nearest = pool.by_both(telling, query.vector, size, during)
+        if not nearest:
             pool.fetch(during, size)
     return _scaled(keyword, size), _scaled(vector, size)
 
