@@ -4,14 +4,18 @@ import logging
 import math
 import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Self
 
 from ..recall.graph import write_snapshot
 from ..schemas.errors import EmberlineError
 from ..schemas.times import clock
-from ..sinks import snapshots
+from ..sinks import parked, snapshots
 from ..sinks.store import BrainStore, Store
 from . import erasure, ticks, vectors
+from .pacing import QUIET_SECONDS, Pace
 from .upkeep import maintain
 
 log = logging.getLogger(__name__)
@@ -20,79 +24,152 @@ _RETRY_SECONDS = 30.0
 _SETTLE_SECONDS = 5.0
 
 
-class Scheduler:
-    """Tends a worker's brains from a thread of its own, one turn each, so that none waits for another's backlog."""
+@dataclass(slots=True)
+class _Plan:
+    """All that is kept of a brain between its turns. Times are monotonic seconds."""
 
-    def __init__(self, store: Store) -> None:
+    due: float = 0.0
+    quiet_at: float = 0.0
+    snapshot_at: float | None = None
+
+
+class Scheduler:
+    """Tends brains from a thread of its own, one turn each, so that none waits for another's backlog.
+
+    They are those that it `owns`, and those that it hears were written. A turn has two parts: tidying, which cannot
+    wait, and the slow upkeep, which gives way to a burst.
+    """
+
+    def __init__(self, store: Store, owns: Callable[[str], bool] = lambda _: True) -> None:
         self._store = store
         self._changed = threading.Condition()
-        self._turns = dict.fromkeys(store.names(), 0.0)  # an earlier worker may have left work undone
-        self._snapshot_times: dict[str, float] = {}
+        self._pace = Pace()
+        self._plans: dict[str, _Plan] = {}
+        self._tidied: dict[str, None] = {}
+        """The queue for slow upkeep."""
         self._stopping = False
         self._thread = threading.Thread(target=self._run, name="upkeep", daemon=True)
+        self.assign(owns)
 
     def __enter__(self) -> Self:
         self._thread.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._changed:
+        with self._changing():
             self._stopping = True
-            self._changed.notify()
         self._thread.join()
 
+    def assign(self, owns: Callable[[str], bool]) -> None:
+        """Tend these brains from now on. Each gets a turn, since an earlier owner may have left work undone."""
+        plans = {name: _Plan() for name in self._store.names() if owns(name)}
+        with self._changing():
+            self._plans, self._tidied = plans, {}
+
+    @contextmanager
+    def processing(self, records: int) -> Iterator[None]:
+        """Surrounds each of the worker's batches."""
+        with self._changing():
+            self._pace.batch_began(records, time.monotonic())
+        try:
+            yield
+        finally:
+            with self._changing():
+                self._pace.batch_ended(time.monotonic())
+
     def committed(self, brain: BrainStore) -> None:
-        self._schedule(brain.name, 0)
+        with self._changing():
+            self._plans.setdefault(brain.name, _Plan(math.inf)).quiet_at = time.monotonic() + QUIET_SECONDS
+            self._schedule(brain.name, 0)
 
     def expect_write(self, name: str) -> None:
         """For a write that is about to happen, and that does its own maintenance."""
-        self._schedule(name, _SETTLE_SECONDS)
+        with self._changing():
+            self._plans.setdefault(name, _Plan(math.inf))
+            self._schedule(name, _SETTLE_SECONDS)
 
-    def _schedule(self, name: str, seconds: float) -> None:
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
         with self._changed:
-            due = time.monotonic() + seconds
-            self._turns[name] = min(due, self._turns.get(name, due))
+            yield
             self._changed.notify()
 
-    def _next_turn(self) -> str | None:
+    def _schedule(self, name: str, seconds: float) -> None:
+        with self._changing():
+            if plan := self._plans.get(name):  # else it has gone to another worker
+                plan.due = min(plan.due, time.monotonic() + seconds)
+
+    def _next_turn(self) -> tuple[str, Callable[[BrainStore], None]] | None:
         with self._changed:
             while not self._stopping:
-                name = min(self._turns, key=self._turns.__getitem__, default=None)
-                wait = None if name is None else self._turns[name] - time.monotonic()
-                if name is not None and wait is not None and wait <= 0:
-                    del self._turns[name]
-                    return name
-                self._changed.wait(wait)
+                now = time.monotonic()
+                wake = self._pace.free_at if self._tidied else math.inf
+                if wake <= now:
+                    name = next(iter(self._tidied))
+                    del self._tidied[name]
+                    return name, self._tend
+                if self._plans:
+                    name, plan = min(self._plans.items(), key=lambda item: item[1].due)
+                    if plan.due <= now:
+                        plan.due = math.inf
+                        return name, self._tidy
+                    wake = min(wake, plan.due)
+                self._changed.wait(min(wake - now, threading.TIMEOUT_MAX))
         return None
 
     def _run(self) -> None:
-        while name := self._next_turn():
+        while turn := self._next_turn():
+            name, work = turn
             try:
-                self._tend(self._store.brain(name))
+                brain = self._store.brain(name)
+                if parked.is_parked(brain):
+                    self._schedule(name, _RETRY_SECONDS)
+                elif brain.checkpoint() is not None:
+                    work(brain)
             except Exception as error:  # one brain's trouble must not end the upkeep of the others
                 log.error(
                     "upkeep of the brain %s failed: %s", name, error, exc_info=not isinstance(error, EmberlineError)
                 )
                 self._schedule(name, _RETRY_SECONDS)
 
+    def _tidy(self, brain: BrainStore) -> None:
+        erasure.finish(brain)
+        self._maintain(brain)
+        with self._changing():
+            if brain.name in self._plans:
+                self._tidied[brain.name] = None
+
+    def _maintain(self, brain: BrainStore) -> None:
+        with self._changed:
+            now = time.monotonic()
+            more_coming = self._pace.in_burst(now) or now < self._plans.get(brain.name, _Plan()).quiet_at
+        maintain(brain, more_coming)
+        if more_coming:
+            self._schedule(brain.name, QUIET_SECONDS)  # to settle
+
     def _tend(self, brain: BrainStore) -> None:
-        if brain.checkpoint() is None:
-            return
-        if brain.state().erasing:
-            erasure.finish(brain)
-        maintain(brain)
+        start = time.monotonic()
+        try:
+            self._tick(brain)
+            self._snapshot(brain)
+            if vectors.embed_some(brain):
+                self._schedule(brain.name, 0)
+        finally:
+            with self._changing():
+                self._pace.worked(start, time.monotonic())
+
+    def _tick(self, brain: BrainStore) -> None:
         if ticks.seconds_until_due(brain.require(), clock()) == 0 and (report := ticks.tick(brain, clock())):
             log.info("tick of the brain %s: %s", brain.name, report.consolidation)
-        if math.isfinite(wait := ticks.seconds_until_due(brain.require(), clock())):
+        self._schedule(brain.name, ticks.seconds_until_due(brain.require(), clock()))
+
+    def _snapshot(self, brain: BrainStore) -> None:
+        checkpoint, plan, now = brain.require(), self._plans.get(brain.name), time.monotonic()
+        if plan is None or snapshots.place(brain, checkpoint.head.seq).exists():
+            return
+        plan.snapshot_at = plan.snapshot_at or now
+        if (wait := plan.snapshot_at + checkpoint.config.tick.snapshot_seconds - now) > 0:
             self._schedule(brain.name, wait)
-        checkpoint = brain.require()
-        if not snapshots.place(brain, checkpoint.head.seq).exists():
-            now = time.monotonic()
-            wait = self._snapshot_times.setdefault(brain.name, now) + checkpoint.config.tick.snapshot_seconds - now
-            if wait > 0:
-                self._schedule(brain.name, wait)
-            else:
-                self._snapshot_times[brain.name] = now
-                write_snapshot(brain)
-        if vectors.embed_some(brain):
-            self._schedule(brain.name, 0)
+        else:
+            plan.snapshot_at = now
+            write_snapshot(brain)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from ..schemas.tables import TABLES
-from ..sinks import snapshots
+from ..sinks import parked, snapshots
 from ..sinks.store import BrainStore
 from ..sinks.tables import Tables
 from .vectors import backlog
@@ -19,6 +19,8 @@ class BrainStatus:
     vector_backlog: int
     erasing: bool
     """An erasure is not finished yet."""
+    parked: bool
+    """Its records from Kafka wait for `emberline parked replay`."""
     snapshots: int
     rows: dict[str, int]
 
@@ -33,6 +35,7 @@ def status(brain: BrainStore) -> BrainStatus:
             events=tables.checkpoint.head.seq,
             vector_backlog=backlog(tables),
             erasing=tables.checkpoint.erasing,
+            parked=parked.is_parked(brain),
             snapshots=len(snapshots.listed(brain)),
             rows={name: tables.count(table) for name, table in TABLES.items()},
         )

@@ -25,6 +25,10 @@ class StoreError(EmberlineError):
     """The store could not be read or written. The same call may succeed later."""
 
 
+class Locked(StoreError):
+    """Another process has held the brain for too long. Try again once it has let go."""
+
+
 class BrokerError(EmberlineError):
     """Kafka could not be reached or did not take a record. Resending the same event is safe."""
 

@@ -82,6 +82,7 @@ class Topics(msgspec.Struct, frozen=True):
     filings: str | None
     resonance: str | None
     dead_letters: str | None
+    parked: str | None
 
     @property
     def inputs(self) -> list[str]:
@@ -89,7 +90,7 @@ class Topics(msgspec.Struct, frozen=True):
 
     @property
     def outputs(self) -> list[str]:
-        return [topic for topic in (self.resonance, self.dead_letters) if topic]
+        return [topic for topic in (self.resonance, self.dead_letters, self.parked) if topic]
 
     def carrying(self, kind: str) -> str:
         return {"recall": self.recalls, "filing": self.filings, "registry": self.filings}.get(kind) or self.writes
@@ -109,10 +110,13 @@ class KafkaSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
     topic_filings: TopicName | None = None
     topic_resonance: TopicName | None = None
     topic_dead_letters: TopicName | None = None
+    topic_parked: TopicName | None = None
     partitions: Annotated[int, Meta(ge=1)] = 6
     replication_factor: Annotated[int, Meta(ge=1)] | None = None
     timeout_seconds: Annotated[float, Meta(ge=1)] = 30
     session_seconds: Annotated[float, Meta(ge=6)] = 30
+    lock_seconds: Annotated[float, Meta(gt=0)] = 60
+    dead_letter_limit: Annotated[int, Meta(ge=0)] = 1000
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"
     sasl_mechanism: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] = "PLAIN"
     sasl_username: str | None = None
@@ -143,6 +147,8 @@ class KafkaSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
             raise Refused("the topics for writes and recalls cannot be turned off")
         if both := set(self.topics.inputs) & set(self.topics.outputs):
             raise Refused(f"the topic {both.pop()} cannot be both an input and an output")
+        if self.topics.outputs.count(self.topics.parked or "") > 1:
+            raise Refused(f"the topic {self.topics.parked} holds parked records, and can hold nothing else")
 
     def __repr__(self) -> str:
         return f"KafkaSettings(brokers={self.brokers!r}, ...)"  # the rest holds passwords
@@ -170,4 +176,5 @@ class KafkaSettings(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fi
             filings=optional(self.topic_filings, "filings"),
             resonance=optional(self.topic_resonance, "resonance"),
             dead_letters=optional(self.topic_dead_letters, "dead-letters"),
+            parked=optional(self.topic_parked, "parked"),
         )

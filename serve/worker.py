@@ -25,7 +25,7 @@ def serve(kafka: KafkaSettings, folder: str | None, model: str | None, metrics: 
     logging.getLogger("emberline").setLevel(logging.INFO)
     logging.getLogger("kafka").setLevel(logging.CRITICAL)  # its failures reach us as errors
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # until the app has handlers of its own
-    store = Store(settings.store_folder(folder), settings.embedding_model(model))
+    store = Store(settings.store_folder(folder), settings.embedding_model(model), kafka.lock_seconds)
     host, port = metrics
     try:
         if port is not None:
@@ -34,8 +34,8 @@ def serve(kafka: KafkaSettings, folder: str | None, model: str | None, metrics: 
         raise Refused(f"cannot serve metrics on {host}:{port}: {error}") from None
     try:
         embedder_for(store.blank)  # a model that cannot be had must fail before it is a new brain's
-        with Scheduler(store) as scheduler:
-            run_worker(kafka, store.brain, scheduler.committed, _give_up)
+        with Scheduler(store, owns=lambda _: False) as scheduler:
+            run_worker(kafka, store, scheduler, _give_up)
     except KeyboardInterrupt:
         pass
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 from filelock import FileLock, Timeout
 
 from ..schemas.config import Config, Embedding
-from ..schemas.errors import NotFound, StoreError
+from ..schemas.errors import Locked, NotFound, StoreError
 from ..schemas.state import State
 from . import checkpoint as checkpoints
 from .checkpoint import Checkpoint
@@ -26,11 +26,14 @@ OPEN_BRAINS = 128
 class Store:
     """A folder of brains, of which the most recently used stay open."""
 
-    def __init__(self, folder: Path, new_model: str) -> None:
+    def __init__(self, folder: Path, new_model: str, lock_seconds: float = LOCK_SECONDS) -> None:
         self.folder = folder
+        self.lock_seconds = lock_seconds
         self.blank = blank = State(config=Config(embedding=Embedding(new_model)))
         """The state in which a new brain starts."""
-        self.brain: Callable[[str], BrainStore] = lru_cache(OPEN_BRAINS)(lambda name: BrainStore(folder / name, blank))
+        self.brain: Callable[[str], BrainStore] = lru_cache(OPEN_BRAINS)(
+            lambda name: BrainStore(folder / name, blank, lock_seconds)
+        )
 
     def names(self) -> list[str]:
         return sorted(path.parent.name for path in self.folder.glob(f"[a-z0-9]*/{checkpoints.FILE}"))
@@ -42,10 +45,11 @@ class BrainStore:
     Nothing is created before the first transaction, which starts a new brain in the state `blank`.
     """
 
-    def __init__(self, folder: Path, blank: State) -> None:
+    def __init__(self, folder: Path, blank: State, lock_seconds: float = LOCK_SECONDS) -> None:
         self.name = folder.name
         self.folder = folder
         self._blank = blank
+        self._lock_seconds = lock_seconds
         self._parsed: tuple[bytes, Checkpoint] | None = None
         self._view: Tables | None = None
         self._writable: dict[str, Opened] = {}
@@ -133,9 +137,9 @@ class BrainStore:
             with store_errors(f"lock the brain {self.name!r}"):
                 self.folder.mkdir(parents=True, exist_ok=True)
                 try:
-                    lock.acquire(LOCK_SECONDS, poll_interval=0.005)
+                    lock.acquire(self._lock_seconds, poll_interval=0.005)
                 except Timeout:
-                    raise TimeoutError(f"another process has held {lock.lock_file} for {LOCK_SECONDS:g} s") from None
+                    raise Locked(f"another process has held {lock.lock_file} for {self._lock_seconds:g} s") from None
             try:
                 yield
             finally:

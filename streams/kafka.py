@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from kafka import KafkaAdminClient, KafkaProducer, errors
+from kafka.partitioner import murmur2
 
 from ..schemas.errors import BrokerError, Refused
 from ..schemas.settings import KafkaSettings
@@ -56,6 +57,11 @@ def broker_errors(settings: KafkaSettings, doing: str) -> Iterator[None]:
         ) from error
 
 
+def partition_for(key: str, partitions: int) -> int:
+    """Where Kafka's default partitioner puts a key."""
+    return int(murmur2(key.encode()) & 0x7FFFFFFF) % partitions
+
+
 def ensure_topics(settings: KafkaSettings, topics: Sequence[str]) -> dict[str, int]:
     """Create those that are missing, and return each one's partition count. Those that exist need no admin rights."""
     with broker_errors(settings, "reach Kafka"):
@@ -65,11 +71,14 @@ def ensure_topics(settings: KafkaSettings, topics: Sequence[str]) -> dict[str, i
         if missing := [topic for topic in topics if topic not in counts]:
             partitions = next((counts[t] for t in settings.topics.inputs if t in counts), settings.partitions)
             layout = {"num_partitions": partitions, "replication_factor": settings.replication_factor or -1}
-            for outcome in admin.create_topics(dict.fromkeys(missing, layout), raise_errors=False)["topics"]:
+            # A parked record has been acked, so this topic has its only copy.
+            lasting = layout | {"configs": {"retention.ms": "-1", "retention.bytes": "-1", "cleanup.policy": "delete"}}
+            layouts = {topic: lasting if topic == settings.topics.parked else layout for topic in missing}
+            for outcome in admin.create_topics(layouts, raise_errors=False)["topics"]:
                 failure = errors.for_code(outcome["error_code"])
                 if failure not in (errors.NoError, errors.TopicAlreadyExistsError):  # another client was quicker
                     raise BrokerError(
-                        f"the topic {outcome['name']} does not exist, and creating it failed: "
+                        f"these topics do not exist: {', '.join(missing)}. Creating {outcome['name']} failed: "
                         f"{outcome['error_message'] or failure.__name__}"
                     )
             admin.wait_for_topics(missing, timeout_ms=int(settings.timeout_seconds * 1000))
@@ -124,6 +133,12 @@ class Sender:
             futures = [self._producer.send(topic, key=key, value=value) for topic, key, value, _ in records]
             for future in futures:
                 future.get(timeout=5 * self._settings.timeout_seconds)
+
+    def append(self, topic: str, partition: int, key: bytes, value: bytes) -> None:
+        """Returns once Kafka has the record, so the next cannot arrive without it."""
+        with broker_errors(self._settings, f"send to {topic}"):
+            future = self._producer.send(topic, key=key, value=value, partition=partition)
+            future.get(timeout=5 * self._settings.timeout_seconds)
 
     def flush(self) -> None:
         """Wait for every record sent so far, and raise if any was not delivered."""

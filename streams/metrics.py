@@ -6,6 +6,7 @@ REGISTRY = CollectorRegistry()
 
 EVENTS = Counter("emberline_events", "Events that reached a commit.", ["outcome"], registry=REGISTRY)
 DEAD_LETTERS = Counter("emberline_dead_letters", "Kafka records that were refused.", registry=REGISTRY)
+PARKED = Counter("emberline_parked_records", "Kafka records that were parked.", registry=REGISTRY)
 COMMIT_SECONDS = Histogram(
     "emberline_commit_seconds", "Time per commit, with the wait for the lock.", registry=REGISTRY
 )

@@ -5,8 +5,8 @@ import logging
 import signal
 import tempfile
 from collections.abc import Callable
-from contextlib import closing, suppress
-from typing import Any, NoReturn
+from contextlib import AbstractContextManager, closing, suppress
+from typing import Any, NoReturn, Protocol
 
 import faust
 import mode
@@ -15,11 +15,11 @@ from faust.types.auth import CredentialsT
 
 from ..schemas.errors import BrokerError, EmberlineError, Refused
 from ..schemas.settings import KafkaSettings
-from ..schemas.times import LAST, Time
-from ..sinks.store import BrainStore
+from ..sinks.store import BrainStore, Store
 from . import metrics
-from .kafka import Sender, ensure_topics, tls_context
-from .records import Pipeline, Record
+from .kafka import Sender, ensure_topics, partition_for, tls_context
+from .pipeline import Pipeline
+from .records import Record, record_time
 
 log = logging.getLogger(__name__)
 
@@ -27,12 +27,17 @@ BATCH_RECORDS = 5000
 BATCH_SECONDS = 0.1
 
 
-def run_worker(
-    settings: KafkaSettings,
-    open_brain: Callable[[str], BrainStore],
-    committed: Callable[[BrainStore], None],
-    give_up: Callable[[Exception], NoReturn],
-) -> None:
+class Upkeep(Protocol):
+    """What tends the worker's brains. No call may block."""
+
+    def assign(self, owns: Callable[[str], bool]) -> None: ...
+
+    def processing(self, records: int) -> AbstractContextManager[None]: ...
+
+    def committed(self, brain: BrainStore) -> None: ...
+
+
+def run_worker(settings: KafkaSettings, store: Store, upkeep: Upkeep, give_up: Callable[[Exception], NoReturn]) -> None:
     """Consume until SIGTERM or SIGINT. Call from the main thread.
 
     `give_up` must end the process: Faust cannot be stopped while it holds records that will never be acked.
@@ -43,7 +48,8 @@ def run_worker(
         found = ", ".join(f"{topic} has {counts[topic]}" for topic in topics.inputs)
         raise Refused(f"the input topics need equal partition counts, or a brain is split between workers: {found}")
     with closing(Sender(settings)) as sender:
-        asyncio.run(_consume(settings, Pipeline(topics, sender, open_brain, committed), give_up))
+        pipeline = Pipeline(settings, sender, store, upkeep.committed)
+        asyncio.run(_consume(settings, counts[topics.writes], pipeline, upkeep, give_up))
 
 
 def _credentials(settings: KafkaSettings) -> CredentialsT | None:
@@ -82,8 +88,30 @@ def _app(settings: KafkaSettings) -> faust.App:
     )
 
 
-async def _consume(settings: KafkaSettings, pipeline: Pipeline, give_up: Callable[[Exception], NoReturn]) -> None:
+def _follow_assignment(app: faust.App, partitions: int, upkeep: Upkeep) -> None:
+    """A rebalance takes every partition away before it hands any out."""
+
+    @app.on_partitions_revoked.connect
+    async def revoked(*_: object, **__: object) -> None:
+        upkeep.assign(lambda _: False)
+        metrics.LAG.clear()
+
+    @app.on_partitions_assigned.connect
+    async def assigned(*_: object, **__: object) -> None:
+        ours = {each.partition for each in app.consumer.assignment()}
+        log.info("assigned the partitions %s of %d", sorted(ours), partitions)
+        upkeep.assign(lambda brain: partition_for(brain, partitions) in ours)
+
+
+async def _consume(
+    settings: KafkaSettings,
+    partitions: int,
+    pipeline: Pipeline,
+    upkeep: Upkeep,
+    give_up: Callable[[Exception], NoReturn],
+) -> None:
     app = _app(settings)
+    _follow_assignment(app, partitions, upkeep)
 
     # One agent reads writes, recalls and filings: a single batch in flight keeps the acks in order.
     @app.agent(app.topic(*settings.topics.inputs, allow_empty=True), name="commit")
@@ -92,7 +120,8 @@ async def _consume(settings: KafkaSettings, pipeline: Pipeline, give_up: Callabl
         batches = stream.noack().noack_take(BATCH_RECORDS, within=BATCH_SECONDS)  # type: ignore[attr-defined]
         async for events in batches:
             try:
-                await asyncio.to_thread(pipeline.process, [_record(event) for event in events])
+                with upkeep.processing(len(events)):
+                    await asyncio.to_thread(pipeline.process, [_record(event) for event in events])
             except Exception as error:
                 give_up(error)
             for event in events:
@@ -118,6 +147,5 @@ async def _consume(settings: KafkaSettings, pipeline: Pipeline, give_up: Callabl
 
 def _record(event: EventT[Any]) -> Record:
     message = event.message
-    # A producer may have put microseconds where milliseconds belong, which is past any date.
-    timestamp = Time(min(max(0, round((message.timestamp or 0) * 1000) * 1000), LAST))
+    timestamp = record_time(round((message.timestamp or 0) * 1000))
     return Record(message.topic, message.partition, message.offset, timestamp, message.key, message.value)

@@ -1,13 +1,18 @@
 import os
 import socket
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
+from msgspec.structs import replace
 
-from emberline import Brain
+from emberline import Brain, KafkaSettings
 from emberline.serve.cli import main
+from emberline.sinks.store import Store
+from emberline.streams.kafka import Sender, ensure_topics
+from emberline.streams.pipeline import RETRY_SECONDS, Pipeline
 from infra.broker import Broker, missing_tools
-from tests.support import DATA, need
+from tests.support import DATA, need, unique_name
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
 settings.load_profile("seeded")
@@ -48,6 +53,34 @@ def brokers(tmp_path_factory):
     need(not missing_tools(), "Java 17 and Maven, to run Apache Kafka")
     with Broker(tmp_path_factory.mktemp("kafka")) as broker:
         yield broker.address
+
+
+@pytest.fixture
+def prefix():
+    return unique_name()
+
+
+@pytest.fixture
+def kafka(brokers, store, prefix, monkeypatch):
+    """Settings for topics of this test's own, which exist. The command line finds them in the environment."""
+    for name, value in {"brokers": brokers, "store": store, "topic_prefix": prefix, "group": prefix}.items():
+        monkeypatch.setenv(f"EMBERLINE_{name.upper()}", str(value))
+    kafka = KafkaSettings.load(partitions=2)
+    ensure_topics(kafka, [*kafka.topics.inputs, *kafka.topics.outputs])
+    return kafka
+
+
+@pytest.fixture
+def pipeline(kafka, store, monkeypatch):
+    """Makes what a worker runs each batch through, with some settings changed and no wait between attempts."""
+    monkeypatch.setattr("emberline.streams.pipeline.RETRY_SECONDS", (0,) * len(RETRY_SECONDS))
+
+    def make(**changes):
+        changed = replace(kafka, **changes)
+        return Pipeline(changed, sender, Store(store, "none", changed.lock_seconds), lambda _: None)
+
+    with closing(Sender(kafka)) as sender:
+        yield make
 
 
 @pytest.fixture(scope="session")

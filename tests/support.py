@@ -1,5 +1,6 @@
 """What several test files need."""
 
+import json
 import os
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import pytest
 from emberline.schemas import wire
 from emberline.schemas.tables import TABLES
 from emberline.sinks.store import Store
+from emberline.streams.records import Record, record_time
 
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("EMBERLINE_TEST_DATA", ROOT.parent / "shared" / "data"))
@@ -52,6 +54,16 @@ def open_store(folder, name="acme"):
 
 def arrivals(events, brain="acme"):
     return [wire.originate(wire.from_fields(event, brain)) for event in events]
+
+
+def event(**fields):
+    return json.dumps({"kind": "remember", "brain": "acme", **fields}).encode()
+
+
+def records(values, start=0, key=b"acme"):
+    """As the worker would get them from the offset `start`, a second apart from the start of 2024."""
+    numbered = enumerate(values, start)
+    return [Record("in", 1, n, record_time(1_704_067_200_000 + 1000 * n), key, value) for n, value in numbered]
 
 
 def rows(brain, table, without=()):

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from ...schemas.errors import EmberlineError
-from . import admin, audit, chats, jobs, memories, reading, sec, serving, transfer
+from . import admin, audit, chats, jobs, memories, queues, reading, sec, serving, transfer
 from .output import complain
 
 app = typer.Typer(
@@ -27,6 +27,8 @@ app.add_typer(serving.app)
 app.add_typer(admin.app)
 app.add_typer(serving.keys, name="keys")
 app.add_typer(serving.mesh, name="mesh")
+app.add_typer(queues.parked, name="parked")
+app.add_typer(queues.dead_letters, name="dead-letters")
 app.add_typer(chats.app, name="chat")
 app.add_typer(sec.app, name="sec")
 

@@ -1,16 +1,17 @@
 """Commands for whoever runs the store."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from ...schemas.errors import Refused
+from ...schemas.errors import BrokerError, EmberlineError, Refused
 from .options import (
     AsOf,
     BrainName,
     Brokers,
     DryRun,
+    Group,
     Json,
     Model,
     Store,
@@ -21,15 +22,21 @@ from .options import (
     existing,
     writable,
 )
-from .output import plain, progress, show
+from .output import complain, plain, progress, show
+
+if TYPE_CHECKING:
+    from ...jobs.status import BrainStatus
+    from ...streams.offsets import Lag
 
 app = typer.Typer()
+
+_LAG_SECONDS = 5
 
 
 @app.command()
 def worker(
     brokers: Brokers = None,
-    group: Annotated[str | None, typer.Option(help="The consumer group [EMBERLINE_GROUP, else emberline].")] = None,
+    group: Group = None,
     topic_prefix: TopicPrefix = None,
     metrics_port: Annotated[int | None, typer.Option(envvar="EMBERLINE_METRICS_PORT", help="For Prometheus.")] = None,
     metrics_host: Annotated[
@@ -48,9 +55,20 @@ def worker(
 
 
 @app.command()
-def status(store: Store = None, brain: BrainName = None, as_json: Json = False) -> None:
-    """Show a brain's size, model and backlog."""
-    show(existing(store, brain).status(), as_json)
+def status(
+    brokers: Annotated[str | None, typer.Option(envvar="EMBERLINE_BROKERS", help="Show the consumer lag too.")] = None,
+    group: Group = None,
+    topic_prefix: TopicPrefix = None,
+    store: Store = None,
+    brain: BrainName = None,
+    as_json: Json = False,
+) -> None:
+    """Show a brain's size, model and backlog, and how far the workers are behind."""
+    report = vars(_brain_status(store, brain))
+    rows = report.pop("rows")
+    if brokers:
+        report["consumer_lag"] = _lag(report["brain"], brokers=brokers, group=group, topic_prefix=topic_prefix)
+    show(report | {"rows": rows}, as_json)
 
 
 @app.command()
@@ -133,6 +151,35 @@ def schemas(folder: Annotated[Path, typer.Argument(help="Where to put them.")]) 
             (folder / f"{kind}.json").write_text(json.dumps(schema, indent=2) + "\n")
     except OSError as error:
         raise Refused(f"cannot write to {folder}: {error.strerror}") from None
+
+
+def _brain_status(folder: str | None, name: str | None) -> "BrainStatus":
+    from ...jobs.status import status
+    from ...schemas import settings
+    from ...sinks import parked, store
+
+    brain = store.Store(settings.store_folder(folder), settings.embedding_model()).brain(settings.brain_name(name))
+    try:
+        return status(brain)
+    except EmberlineError as error:
+        if parked.is_parked(brain):
+            raise EmberlineError(f"{error}. The brain is parked; see `emberline parked list`") from error
+        raise
+
+
+def _lag(brain: str, **given: str | None) -> "Lag | None":
+    """None if Kafka does not answer, which must not hide the rest of the status."""
+    from msgspec.structs import replace
+
+    from ...schemas.settings import KafkaSettings
+    from ...streams.offsets import consumer_lag
+
+    settings = KafkaSettings.load(**given)
+    try:
+        return consumer_lag(replace(settings, timeout_seconds=min(settings.timeout_seconds, _LAG_SECONDS)), brain)
+    except BrokerError as error:
+        complain(f"the consumer lag is unknown: {error}")
+        return None
 
 
 def _nested(assignments: list[str]) -> dict[str, Any]:

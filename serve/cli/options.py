@@ -28,6 +28,7 @@ Model = Annotated[
     ),
 ]
 Brokers = Annotated[str | None, typer.Option(help="Kafka's host:port, or several with commas [EMBERLINE_BROKERS].")]
+Group = Annotated[str | None, typer.Option(help="The workers' consumer group [EMBERLINE_GROUP, else emberline].")]
 TopicPrefix = Annotated[str | None, typer.Option(help="What topic names begin with [EMBERLINE_TOPIC_PREFIX].")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 User = Annotated[str | None, typer.Option(help="Only this user's.")]

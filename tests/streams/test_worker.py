@@ -10,21 +10,25 @@ from kafka import KafkaAdminClient
 from emberline import Brain, BrokerError, Producer
 from emberline.streams.commit import commit
 from infra.broker import Broker, free_port, missing_tools
-from tests.support import MODEL, Worker, arrivals, consume, day, ids, need, open_store, produce, rows, unique_name
-
-
-@pytest.fixture
-def prefix():
-    return unique_name()
+from tests.support import (
+    MODEL,
+    Worker,
+    arrivals,
+    consume,
+    day,
+    event,
+    ids,
+    need,
+    open_store,
+    produce,
+    rows,
+    unique_name,
+)
 
 
 def acked(brokers, group):
     with KafkaAdminClient(bootstrap_servers=brokers) as admin:
         return sum(max(0, position.offset) for position in admin.list_group_offsets({group: None})[group].values())
-
-
-def event(**fields):
-    return json.dumps({"kind": "remember", "brain": "acme", **fields}).encode()
 
 
 def test_plain_json_from_another_client_is_read_with_plain_lancedb(brokers, store, brain, prefix):
@@ -120,7 +124,7 @@ def test_worker_that_cannot_go_on_exits_and_acks_nothing(brokers, store, prefix)
     (store / "acme" / "checkpoint.json").write_text('{"format_version": 99}')
     with Producer(brokers, "acme", topic_prefix=prefix) as producer:
         producer.remember("waits for an upgrade")
-    with Worker(brokers, store, prefix) as worker:
+    with Worker(brokers, store, prefix, topic_parked="none") as worker:
         assert worker.process.wait(60) == 1
     log = worker.log.read_text()
     assert "format version 99" in log.splitlines()[-1]
@@ -143,6 +147,7 @@ def test_topics_can_be_renamed_and_turned_off(brokers, store, brain, prefix):
         "topic_filings": "none",
         "topic_resonance": "none",
         "topic_dead_letters": "none",
+        "topic_parked": "none",
     }
     with Worker(brokers, store, prefix, **names).ready() as worker:
         produce(brokers, f"{prefix}-in", [b"junk", event(text="fine")], key="acme")

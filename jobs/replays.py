@@ -1,0 +1,97 @@
+"""Gives parked records and dead letters another try, through the worker's own pipeline."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+
+from ..schemas.errors import NotFound
+from ..schemas.settings import KafkaSettings
+from ..sinks import parked
+from ..sinks.store import BrainStore, Store
+from ..streams import parking
+from ..streams.dead_letters import DeadLetter, Mailbox
+from ..streams.kafka import Sender
+from ..streams.pipeline import Outcome, Pipeline
+from ..streams.records import Record
+from . import erasure
+from .upkeep import catch_up, maintain
+from .writing import BATCH
+
+
+@dataclass
+class ReplayReport:
+    accepted: int = 0
+    """With those that an earlier replay had stored."""
+    refused: int = 0
+
+
+def replay_parked(
+    settings: KafkaSettings,
+    store: Store,
+    name: str,
+    skip_lost: bool = False,
+    advance: Callable[[int], None] = lambda _: None,
+) -> ReplayReport:
+    """Unparks the brain. If it is still in trouble, this raises that, and it stays parked."""
+    brain, report = store.brain(name), ReplayReport()
+    if not parked.is_parked(brain):
+        raise NotFound(f"the brain {name!r} is not parked in {store.folder}")
+    with _pipeline(settings, store) as (pipeline, _):
+
+        def apply(records: Sequence[Record]) -> None:
+            outcome = pipeline.apply_parked(records)
+            pipeline.publish(outcome)
+            report.accepted += len(records) - len(outcome.refused)
+            report.refused += len(outcome.refused)
+            advance(len(records))
+
+        parking.replay(settings, brain, apply, skip_lost)
+    return report
+
+
+def replay_dead_letters(
+    settings: KafkaSettings, store: Store, key: str | None = None, discard: bool = False
+) -> ReplayReport:
+    """Those that are refused again stay dead letters, unless `discard`. With a `key`, the others are left waiting."""
+    report = ReplayReport()
+    with Mailbox(settings) as mailbox, _pipeline(settings, store) as (pipeline, sender):
+        letters, spans = mailbox.letters()
+        records: list[Record] = []
+        staying: list[DeadLetter] = []
+        for letter in letters:
+            if key not in (None, letter.key):
+                staying.append(letter)
+            elif record := mailbox.original(letter):
+                records.append(record)
+            else:
+                report.refused += 1
+                staying += [] if discard else [letter]
+        for start in range(0, len(records), BATCH):
+            batch = records[start : start + BATCH]
+            outcome = pipeline.apply(batch)
+            pipeline.publish(Outcome(warmings=outcome.warmings))
+            staying += [] if discard else [DeadLetter.of(*refusal) for refusal in outcome.refused]
+            report.accepted += len(batch) - len(outcome.refused)
+            report.refused += len(outcome.refused)
+        # An offset cannot pass over some letters and not others, so those that stay go to the topic's end.
+        for letter in staying:
+            letter.send(sender, mailbox.topic)
+        sender.flush()
+        mailbox.mark_read(spans)
+    return report
+
+
+@contextmanager
+def _pipeline(settings: KafkaSettings, store: Store) -> Iterator[tuple[Pipeline, Sender]]:
+    """No scheduler hears of its commits, so the brains are tended here."""
+    changed: set[str] = set()
+
+    def committed(brain: BrainStore) -> None:
+        changed.add(brain.name)
+        maintain(brain, more_coming=True)
+
+    with closing(Sender(settings)) as sender:
+        yield Pipeline(settings, sender, store, committed), sender
+    for brain in map(store.brain, sorted(changed)):
+        erasure.finish(brain)
+        catch_up(brain)
