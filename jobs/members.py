@@ -74,6 +74,8 @@ def reason(error: Exception) -> str:
     """Why a member could not be read, in one line."""
     if isinstance(error, RecursionError):
         return TOO_DEEP
+    if isinstance(error, zipfile.BadZipFile) and "CRC" in str(error):
+        return "it is damaged, or runs past the limit of its declared size"
     return str(error).partition("\n")[0] or "it is cut short or damaged"
 
 

@@ -42,18 +42,22 @@ def _records(file: IO[str], size: int, path: Path) -> tuple[Iterator[tuple[int, 
     start = file.read(1 << 16)
     file.seek(0)
     if not start.lstrip().startswith(("{", "[")) and records.table(start, several_columns=False):
-        rows = list(records.table(_whole(file, size, path), several_columns=False) or ())
+        _check_size(size, path)
+        rows = list(records.table(file.read(), several_columns=False) or ())
         numbered: list[tuple[int, object]] = [
             (int(row.place.removeprefix("line ")), row.fields if isinstance(row, Entry) else Refused(row.reason))
             for row in rows
             if isinstance(row, Entry) or row.is_error
         ]
         return iter(numbered), dates.order_of(row.fields.get("at") for row in rows if isinstance(row, Entry))
+    is_document = _ONE_DOCUMENT.match(start)
+    if is_document:
+        _check_size(size, path)
     order = dates.order_of(date for line in lines(file, MAX_EVENT_BYTES) for date in _DATED.findall(line))
     file.seek(0)
-    if _ONE_DOCUMENT.match(start):
+    if is_document:
         try:
-            document = msgspec.json.decode(_whole(file, size, path))
+            document = msgspec.json.decode(file.read())
             return enumerate(document if isinstance(document, list) else [document], start=1), order
         except RecursionError:
             raise Refused(f"cannot read {path}: {wire.TOO_DEEP}") from None
@@ -64,10 +68,9 @@ def _records(file: IO[str], size: int, path: Path) -> tuple[Iterator[tuple[int, 
     return ((number, _parsed(line)) for number, line in stripped if line), order
 
 
-def _whole(file: IO[str], size: int, path: Path) -> str:
+def _check_size(size: int, path: Path) -> None:
     if size > MAX_BYTES:
         raise Refused(f"{path} is over the limit of {MAX_BYTES >> 20} MB, which only JSON Lines may pass")
-    return file.read()
 
 
 def _parsed(line: str) -> object:

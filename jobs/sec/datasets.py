@@ -28,6 +28,7 @@ _MAX_ROWS = 20_000_000
 """Of consolidated values in one file; a quarter has a tenth of this."""
 _BLOCK_CHARACTERS = 8 << 20
 """Parsed at once, and so the limit of a row."""
+_LONG_ROW = f"a row is over the limit of {_BLOCK_CHARACTERS >> 20} MB"
 
 
 def columns(start: bytes) -> list[str]:
@@ -138,8 +139,7 @@ def _blocks(
     yield pl.DataFrame(schema=dict.fromkeys(wanted, pl.String))
     if len(start) < START_BYTES and len(decoded(start).strip().splitlines()) < 2:
         return
-    reader = csv.open_csv(
-        _Utf8(file, wide_encoding(start) or "utf-8"),
+    options = (
         csv.ReadOptions(use_threads=False, block_size=4 * _BLOCK_CHARACTERS, skip_rows=1, column_names=columns(start)),
         csv.ParseOptions(
             delimiter=max("\t,;", key=_header(start).count),
@@ -151,9 +151,14 @@ def _blocks(
             include_columns=list(wanted), include_missing_columns=True, column_types=dict.fromkeys(wanted, pa.string())
         ),
     )
-    for batch in reader:
-        text = pl.DataFrame(pl.from_arrow(batch)).select(pl.all().str.strip_chars().replace("", None))
-        yield text.filter(pl.any_horizontal(pl.all().is_not_null()))
+    try:
+        for batch in csv.open_csv(_Utf8(file, wide_encoding(start) or "utf-8"), *options):
+            text = pl.DataFrame(pl.from_arrow(batch)).select(pl.all().str.strip_chars().replace("", None))
+            yield text.filter(pl.any_horizontal(pl.all().is_not_null()))
+    except pa.ArrowInvalid as error:
+        if "straddl" in str(error):  # Arrow's word for a row that is longer than a block
+            raise OverLimit(f"{_LONG_ROW}; a quote may be left open") from None
+        raise
 
 
 class _Utf8(io.RawIOBase):
@@ -168,7 +173,7 @@ class _Utf8(io.RawIOBase):
     def read(self, size: int = -1) -> bytes:
         block = self._text.read(size // 4)  # a character takes up to four bytes
         if len(block) == _BLOCK_CHARACTERS and "\n" not in block and "\r" not in block:
-            raise OverLimit(f"a row is over the limit of {_BLOCK_CHARACTERS >> 20} MB")
+            raise OverLimit(_LONG_ROW)
         return block.encode()
 
 

@@ -3,7 +3,7 @@
 from emberline.schemas.events import content_hash, pair_id
 
 ACCESSION = "0000000001-23-000001"
-EDGE = "63c6a81712247427a44fed70:ef799db88f75"
+EDGE = "15008ae1435ed44812b3b956:d048483eb148"
 """The edge for Ada's age."""
 ADA = {"name": "Ada", "type": "person", "aliases": ["A."], "keys": {"email": "ada@example.com", "handle": "ada"}}
 INITECH = {"name": "Initech", "type": "org", "keys": {"cik": 7}}

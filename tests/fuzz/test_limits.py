@@ -68,7 +68,7 @@ ARCHIVES = {
     "honest.zip": RATIO,
     "overlapping.zip": RATIO,
     "many_small.zip": RATIO,
-    "lying.zip": "Bad CRC",
+    "lying.zip": "limit of its declared size",
     "bzip2.zip": "limits",
     "nested.zip": RATIO,
     "nested_thrice.zip": "limit of 2 zips",

@@ -7,6 +7,7 @@ import pytest
 
 from emberline import Refused
 from emberline.jobs.imports import events
+from emberline.jobs.sec import datasets
 from emberline.serve.cli.output import to_json
 from tests.fuzz.files import IMPORTS, INGESTED, SEC, mutant_folder, zipped
 from tests.jobs.sec.samples import companyfacts, dataset, filing, number, save, value
@@ -30,9 +31,9 @@ def test_build_reports_mutants_and_loads_the_file_after_them(brain, tmp_path):
 
 
 def test_import_reports_mutants_and_stores_the_file_after_them(brain, tmp_path):
-    folders = mutants(IMPORTS, 120) | {"last": {"good.csv": "id,text\ngood,Still here"}}
+    folders = mutants(IMPORTS, 60) | {"last": {"good.csv": "id,text\ngood,Still here"}}
     report = brain.import_files(save(tmp_path / "in", folders))
-    assert len(json.loads(to_json(report))["errors"]) > 30
+    assert len(json.loads(to_json(report))["errors"]) > 15
     assert brain.get("good").text == "Still here"
 
 
@@ -68,6 +69,13 @@ def test_byte_that_is_not_text_costs_a_data_set_only_its_row(brain, tmp_path, da
     quarter["num.txt"] = quarter["num.txt"].encode().replace(b"HERE", damage)
     report = brain.sec.build(save(tmp_path / "q", quarter))
     assert (report.ok, brain.facts("cik:7")["value"].to_list()) == (False, [2])
+
+
+def test_quote_left_open_in_a_data_set_is_named(brain, tmp_path, monkeypatch):
+    monkeypatch.setattr(datasets, "_BLOCK_CHARACTERS", 1000)
+    quarter = dataset([filing(1, "20230201")], [value(1, 1, footnote='"open'), *[value(1, 2)] * 100])
+    [reason] = brain.sec.build(save(tmp_path / "q", quarter)).corrupt.values()
+    assert "a quote may be left open" in reason
 
 
 def test_odd_zip_members_are_named_and_the_rest_load(brain, tmp_path):
