@@ -67,7 +67,9 @@ class Member:
     def _unpacked(self) -> Iterator[IO[bytes]]:
         with ExitStack() as stack:
             file: Any = stack.enter_context(self._open())
-            yield stack.enter_context(gzip.open(file)) if _is_gzip(file) else file
+            if _is_gzip(file):
+                file = stack.enter_context(gzip.open(file))
+            yield file
 
 
 def reason(error: Exception) -> str:

@@ -151,8 +151,9 @@ def _blocks(
             include_columns=list(wanted), include_missing_columns=True, column_types=dict.fromkeys(wanted, pa.string())
         ),
     )
+    source: Any = _Utf8(file, wide_encoding(start) or "utf-8")
     try:
-        for batch in csv.open_csv(_Utf8(file, wide_encoding(start) or "utf-8"), *options):
+        for batch in csv.open_csv(source, *options):
             text = pl.DataFrame(pl.from_arrow(batch)).select(pl.all().str.strip_chars().replace("", None))
             yield text.filter(pl.any_horizontal(pl.all().is_not_null()))
     except pa.ArrowInvalid as error:
