@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := $(CURDIR)/.venv/bin
 
-.PHONY: bench demo test lint types pytest format broker schemas clean
+.PHONY: bench soak demo test lint types pytest format broker schemas clean
 
 demo: .venv/installed
 	@$(BIN)/emberline demo
@@ -35,6 +35,10 @@ schemas: .venv/installed
 # The peers get an environment of their own. Name some rows with ARGS=sec.
 bench: .venv/installed .cache/peers/installed
 	$(BIN)/python -m benchmarks $(ARGS)
+
+# Faults against a real broker. Name some scenarios with ARGS="kills frozen".
+soak: .venv/installed
+	$(BIN)/python -m benchmarks.soak $(ARGS)
 
 .cache/peers/installed: benchmarks/peers.txt
 	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .cache/peers

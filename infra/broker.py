@@ -64,6 +64,7 @@ class Broker:
         self.ports = {"PLAINTEXT": port or free_port(), **(listeners or {})}
         self.address = f"127.0.0.1:{self.ports['PLAINTEXT']}"
         self.log = self.folder / "broker.log"
+        self._controller = f"127.0.0.1:{free_port()}"
         self._extra = properties or {}
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -92,6 +93,11 @@ class Broker:
                 self._process.wait()
             self._process = None
 
+    def kill(self) -> None:
+        if self._process is not None:
+            self._process.kill()
+        self.stop()
+
     def wait(self) -> int:
         return self._process.wait() if self._process else 0
 
@@ -103,7 +109,7 @@ class Broker:
         self.stop()
 
     def _properties(self) -> dict[str, object]:
-        controller = f"127.0.0.1:{free_port()}"
+        controller = self._controller
         clients = ",".join(f"{protocol}://127.0.0.1:{port}" for protocol, port in self.ports.items())
         return {
             "process.roles": "broker,controller",

@@ -1,0 +1,1 @@
+"""`make soak`: faults against real workers on a real broker, and what must hold afterwards."""

@@ -1,0 +1,159 @@
+"""The faults. Each scenario leaves workers running, and every brain fit to be checked."""
+
+import signal
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from filelock import FileLock
+
+from . import disk
+from .fleet import Worker
+from .trial import PARTITIONS, Failed, Trial
+from .workload import BRAINS
+
+KILLS = 50
+
+
+def kills(trial: Trial) -> None:
+    """One to three of three workers are killed at a time, in the middle of their work."""
+    trial.fleet.start(3)
+    while (left := KILLS - trial.counts["kills"]) > 0:
+        trial.get_busy(300)
+        victims = trial.rng.sample(trial.fleet.workers, min(left, trial.rng.choice((1, 2, 3, 3))))
+        for worker in victims:
+            trial.counts.update({"kills": 1, "of them under a brain's lock": worker.holds_a_lock})
+            trial.fleet.kill(worker)
+        trial.fleet.start(len(victims))
+
+
+def churn(trial: Trial) -> None:
+    """Workers join and leave, with more records waiting than one batch takes."""
+    trial.fleet.start()
+    for joins in (True, True, False, True, False, False):
+        if joins:
+            trial.fleet.start()
+            joiner = trial.fleet.workers[-1]
+            trial.wait_until(lambda joiner=joiner: "consuming" in joiner.log.read_text(), "a worker to start")
+            trial.workload.send(6000)
+            trial.wait_until(lambda joiner=joiner: joiner.assignments, "a worker to join")
+        else:
+            trial.get_busy(6000)
+            if trial.fleet.stop(leaver := trial.rng.choice(trial.fleet.workers)):
+                raise Failed(f"{leaver.log.name} did not stop cleanly: {leaver.last_words}")
+        trial.counts["joins" if joins else "departures"] += 1
+
+
+def frozen(trial: Trial) -> None:
+    """A worker sleeps until the other has its partitions and has gone past it. Once, it holds a brain's lock."""
+    trial.fleet.start(2, EMBERLINE_LOCK_SECONDS="15")
+    for with_lock in (False, True):
+        trial.wait_until(lambda: _share_the_partitions(trial.fleet.workers), "both workers to have partitions")
+        sleeper, other = trial.rng.sample(trial.fleet.workers, 2)
+        trial.get_busy(2000)
+        while _freeze(sleeper) != with_lock:
+            sleeper.process.send_signal(signal.SIGCONT)
+            trial.get_busy(100)
+        trial.wait_until(lambda other=other: _share_the_partitions([other]), "the other worker to take over")
+        trial.workload.send(1000)
+        trial.drain()
+        parked = sum(brain.status().parked for brain in trial.brains.values())
+        if bool(parked) != with_lock:
+            raise Failed(f"{parked} brains were parked")
+        sleeper.process.send_signal(signal.SIGCONT)
+        trial.workload.send(1000)
+        _replay(trial)
+        trial.counts.update({"freezes": 1, "brains parked": parked})
+        trial.wait_until(lambda: _share_the_partitions(trial.fleet.workers), "the sleeper to join again")
+    trial.workload.send(1000)
+
+
+def broker(trial: Trial) -> None:
+    """The broker is stopped, and later killed, while the workers are busy."""
+    trial.fleet.start(2)
+    for end in (trial.broker.stop, trial.broker.kill):
+        trial.get_busy(3000)
+        end()
+        trial.workload.send(1000)
+        time.sleep(trial.rng.uniform(1, 5))
+        trial.broker.start()
+        trial.drain()
+        trial.counts["restarts"] += 1
+
+
+def full_disk(trial: Trial) -> None:
+    """The disk fills up. The worker must exit and park nothing; a new one goes on once there is room."""
+    trial.excused_jobs = "No space left on device"
+    trial.fleet.start()
+    trial.get_busy(2000)
+    [worker] = trial.fleet.workers
+    with disk.filled(trial.store, spare=trial.rng.randrange(200_000, 400_000)):
+        trial.workload.send(6000)
+        trial.wait_until(trial.fleet.ended, "the worker to give up")
+    if worker.process.returncode != 1 or trial.excused_jobs not in worker.last_words:
+        raise Failed(f"the worker exited with {worker.process.returncode}: {worker.last_words}")
+    trial.counts["exits on ENOSPC"] += 1
+    trial.fleet.kill(worker)
+    trial.fleet.start()
+
+
+def corrupt(trial: Trial) -> None:
+    """One checkpoint is garbled. The brain stays parked through a kill, and its first replay is killed too."""
+    victim = trial.rng.choice(BRAINS)
+    folder, healthy = trial.store / victim, [name for name in BRAINS if name != victim]
+    trial.excused_reads = trial.excused_jobs = f"{folder / 'checkpoint.json'} is damaged"
+    trial.fleet.start(2)
+    trial.get_busy(2000)
+    whole = _swap_checkpoint(folder, b'{"format_version": 1, "tab')
+    trial.workload.send(3000)
+    trial.drain()
+    trial.fleet.kill(trial.rng.choice(trial.fleet.workers))
+    trial.fleet.start()
+    trial.workload.send(3000)
+    trial.drain()
+    if behind := [name for name in healthy if trial.stored(name) < len(trial.workload.sent[name])]:
+        raise Failed(f"the damage to {victim} has held up {behind}")
+
+    _swap_checkpoint(folder, whole)
+    before, replay = trial.stored(victim), trial.command("parked", "replay")
+    trial.counts["records parked before the replay"] = len(trial.workload.sent[victim]) - before
+    trial.wait_until(lambda: trial.stored(victim) > before, "the replay to commit")
+    replay.kill()
+    trial.counts["replays killed before their end"] += trial.brains[victim].status().parked
+    _replay(trial)
+    trial.workload.send(1000)
+
+
+def _share_the_partitions(workers: list[Worker]) -> bool:
+    shares = [(worker.assignments or [set()])[-1] for worker in workers]
+    return all(shares) and sorted(number for share in shares for number in share) == list(range(PARTITIONS))
+
+
+def _freeze(worker: Worker) -> bool:
+    """Returns whether it froze with a lock in its hands."""
+    worker.process.send_signal(signal.SIGSTOP)
+    time.sleep(0.1)
+    return worker.holds_a_lock
+
+
+def _swap_checkpoint(folder: Path, content: bytes) -> bytes:
+    with FileLock(folder / "lock"):
+        before = (folder / "checkpoint.json").read_bytes()
+        (folder / "swapped").write_bytes(content)
+        (folder / "swapped").replace(folder / "checkpoint.json")
+    return before
+
+
+def _replay(trial: Trial) -> None:
+    """Records keep coming meanwhile."""
+    replay = trial.command("parked", "replay")
+    for _ in range(40):
+        trial.workload.send(25)
+        time.sleep(0.15)
+    if replay.wait(120):
+        raise Failed("`emberline parked replay` failed; see commands.log")
+
+
+SCENARIOS: dict[str, Callable[[Trial], None]] = {
+    scenario.__name__.replace("_", "-"): scenario for scenario in (kills, churn, frozen, broker, full_disk, corrupt)
+}

@@ -1,0 +1,114 @@
+"""One scenario's topics, store, workers and bystanders."""
+
+import os
+import random
+import subprocess
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from emberline import Brain, BrokerError, KafkaSettings
+from emberline.streams.dead_letters import Mailbox
+from emberline.streams.kafka import ensure_topics
+from emberline.streams.offsets import consumer_lag
+from infra.broker import Broker
+
+from ..harness import EMBERLINE
+from . import checks
+from .bystanders import Bystander, read, run_job
+from .fleet import Fleet
+from .workload import BRAINS, KINDS, Workload
+
+PARTITIONS = 6
+_PATIENCE_SECONDS = 150
+
+
+class Failed(Exception):
+    """The scenario cannot go on."""
+
+
+class Trial:
+    def __init__(self, name: str, seed: int, broker: Broker, folder: Path, cleanup: ExitStack) -> None:
+        self.rng = random.Random(f"{seed} {name} faults")
+        self.broker, self.store, self._folder = broker, folder / "brains", folder
+        self.counts = Counter[str]()
+        """What the scenario did, for the report."""
+        self.excused_reads: str | None = None
+        self.excused_jobs: str | None = None
+        """The text of the one error that the scenario's fault may cause."""
+        given = {"brokers": broker.address, "topic_prefix": name, "group": name, "partitions": PARTITIONS}
+        given |= {"session_seconds": 6}
+        self.settings = KafkaSettings.load(**given)
+        self._environment = os.environ | {f"EMBERLINE_{key.upper()}": str(value) for key, value in given.items()}
+        self._environment["EMBERLINE_STORE"] = str(self.store)
+        ensure_topics(self.settings, [*self.settings.topics.inputs, *self.settings.topics.outputs])
+        self.workload = Workload(self.settings, f"{seed} {name}")
+        self.brains = {name: Brain(self.store, name) for name in BRAINS}
+        for brain in self.brains.values():
+            brain.configure({"tick": {"snapshot_seconds": 5, "compact_after_writes": 8}})
+        self.fleet = cleanup.enter_context(closing(Fleet(folder, self._environment)))
+        self._reader = cleanup.enter_context(closing(Bystander(self.store, read, pause=0.2)))
+        self._jobs = cleanup.enter_context(closing(Bystander(self.store, run_job, pause=2)))
+        self._cleanup = cleanup
+
+    def command(self, *arguments: str) -> subprocess.Popen[bytes]:
+        with (self._folder / "commands.log").open("a") as log:
+            process = subprocess.Popen([EMBERLINE, *arguments], env=self._environment, stdout=log, stderr=log)
+        self._cleanup.callback(process.kill)
+        return process
+
+    def wait_until(self, condition: Callable[[], object], what: str, pause: float = 0.02) -> None:
+        """No worker may exit meanwhile."""
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not condition():
+            if ended := self.fleet.ended():
+                raise Failed(f"{ended[0].log.name} exited: {ended[0].last_words}")
+            if time.monotonic() > deadline:
+                raise Failed(f"timed out waiting for {what}")
+            time.sleep(pause)
+
+    def get_busy(self, events: int) -> None:
+        """Send events, and return at a random moment soon after the workers have begun to commit."""
+        before = self._stored()
+        self.workload.send(events)
+        self.wait_until(lambda: self._stored() > before, "a commit", pause=0.1)
+        time.sleep(self.rng.uniform(0, 0.3))
+
+    def stored(self, name: str) -> int:
+        """How many of the sent events the brain's journal has."""
+        return self.brains[name].table("journal").count_rows(f"kind IN {KINDS}")
+
+    def _stored(self) -> int:
+        return sum(map(self.stored, BRAINS))
+
+    def lag(self) -> int | None:
+        with suppress(BrokerError):
+            return consumer_lag(self.settings, BRAINS[0]).total
+        return None
+
+    def drain(self) -> None:
+        self.workload.flush()
+        self.wait_until(lambda: self.lag() == 0, "every record to be acked", pause=0.5)
+
+    def faults(self) -> list[str]:
+        """Ends the scenario, and checks what it has left."""
+        self.drain()
+        found = [f"{w.log.name} did not stop cleanly" for w in list(self.fleet.workers) if self.fleet.stop(w)]
+        for what, bystander, excused in (
+            ("reads", self._reader, self.excused_reads),
+            ("jobs", self._jobs, self.excused_jobs),
+        ):
+            tally = bystander.finish()
+            failures = [failure for failure in tally.failures if not (excused and excused in failure)]
+            self.counts.update({what: tally.done, f"{what} that met the fault": len(tally.failures) - len(failures)})
+            if failures or not tally.done:
+                found.append(f"{len(failures)} {what} failed and {tally.done} succeeded: {failures[:1]}")
+        with Mailbox(self.settings) as mailbox:
+            found += [f"a dead letter: {letter.reason}" for letter in mailbox.letters()[0][:3]]
+        for name, brain in self.brains.items():
+            found += [f"{name} is parked"] if brain.status().parked else []
+            sent = self.workload.sent[name]
+            found += [f"{name}: {fault}" for fault in checks.faults(brain, sent, self._folder / "undisturbed")]
+        return found
