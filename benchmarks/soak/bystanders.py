@@ -1,7 +1,6 @@
 """A reader and a job runner, which use the brains from processes of their own while the faults go on."""
 
 import itertools
-import multiprocessing
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from pathlib import Path
 
 from emberline import Brain, EmberlineError
 
+from .processes import CONTEXT
 from .workload import BRAINS
 
 _JOBS = (Brain.decay, Brain.reflect, Brain.consolidate, Brain.snapshot, Brain.verify)
@@ -37,9 +37,8 @@ class Bystander:
     """Calls `work` on each brain in turn, until `finish`."""
 
     def __init__(self, store: Path, work: Callable[[Brain, int], None], pause: float) -> None:
-        context = multiprocessing.get_context("spawn")
-        self._pipe, theirs = context.Pipe()
-        self._process = context.Process(target=_repeat, args=(store, work, pause, theirs))
+        self._pipe, theirs = CONTEXT.Pipe()
+        self._process = CONTEXT.Process(target=_repeat, args=(store, work, pause, theirs))
         self._process.start()
         theirs.close()
 

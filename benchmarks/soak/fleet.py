@@ -1,18 +1,20 @@
 """The workers of one scenario, each a process of its own."""
 
+import os
 import re
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..harness import EMBERLINE
+from . import processes
 
 
 class Worker:
     def __init__(self, log: Path, environment: Mapping[str, str]) -> None:
         self.log = log
-        with log.open("w") as file:
-            self.process = subprocess.Popen([EMBERLINE, "worker"], env=environment, stdout=file, stderr=file)
+        self.process = processes.emberline(["worker"], environment, log)
+
+    def signal(self, number: int) -> None:
+        os.kill(self.process.pid, number)
 
     @property
     def assignments(self) -> list[set[int]]:
@@ -44,17 +46,17 @@ class Fleet:
     def kill(self, worker: Worker) -> None:
         self.workers.remove(worker)
         worker.process.kill()
-        worker.process.wait()
+        worker.process.join()
 
-    def stop(self, worker: Worker) -> int:
+    def stop(self, worker: Worker) -> int | None:
         worker.process.terminate()
-        code = worker.process.wait(90)
-        self.workers.remove(worker)
+        code = processes.exit_code(worker.process)
+        self.kill(worker)
         return code
 
     def ended(self) -> list[Worker]:
         """Those that have exited by themselves."""
-        return [worker for worker in self.workers if worker.process.poll() is not None]
+        return [worker for worker in self.workers if not worker.process.is_alive()]
 
     def close(self) -> None:
         for worker in list(self.workers):

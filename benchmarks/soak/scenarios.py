@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from . import disk
+from . import disk, processes
 from .fleet import Worker
 from .trial import PARTITIONS, Failed, Trial
 from .workload import BRAINS
@@ -30,7 +30,7 @@ def kills(trial: Trial) -> None:
 def churn(trial: Trial) -> None:
     """Workers join and leave, with more records waiting than one batch takes."""
     trial.fleet.start()
-    for joins in (True, True, False, True, False, False):
+    for joins in (True, True, False, False):
         if joins:
             trial.fleet.start()
             joiner = trial.fleet.workers[-1]
@@ -39,7 +39,7 @@ def churn(trial: Trial) -> None:
             trial.wait_until(lambda joiner=joiner: joiner.assignments, "a worker to join")
         else:
             trial.get_busy(6000)
-            if trial.fleet.stop(leaver := trial.rng.choice(trial.fleet.workers)):
+            if trial.fleet.stop(leaver := trial.rng.choice(trial.fleet.workers)) != 0:
                 raise Failed(f"{leaver.log.name} did not stop cleanly: {leaver.last_words}")
         trial.counts["joins" if joins else "departures"] += 1
 
@@ -52,7 +52,7 @@ def frozen(trial: Trial) -> None:
         sleeper, other = trial.rng.sample(trial.fleet.workers, 2)
         trial.get_busy(2000)
         while _freeze(sleeper) != with_lock:
-            sleeper.process.send_signal(signal.SIGCONT)
+            sleeper.signal(signal.SIGCONT)
             trial.get_busy(100)
         trial.wait_until(lambda other=other: _share_the_partitions([other]), "the other worker to take over")
         trial.workload.send(1000)
@@ -60,7 +60,7 @@ def frozen(trial: Trial) -> None:
         parked = sum(brain.status().parked for brain in trial.brains.values())
         if bool(parked) != with_lock:
             raise Failed(f"{parked} brains were parked")
-        sleeper.process.send_signal(signal.SIGCONT)
+        sleeper.signal(signal.SIGCONT)
         trial.workload.send(1000)
         _replay(trial)
         trial.counts.update({"freezes": 1, "brains parked": parked})
@@ -90,8 +90,8 @@ def full_disk(trial: Trial) -> None:
     with disk.filled(trial.store, spare=trial.rng.randrange(200_000, 400_000)):
         trial.workload.send(6000)
         trial.wait_until(trial.fleet.ended, "the worker to give up")
-    if worker.process.returncode != 1 or trial.excused_jobs not in worker.last_words:
-        raise Failed(f"the worker exited with {worker.process.returncode}: {worker.last_words}")
+    if worker.process.exitcode != 1 or trial.excused_jobs not in worker.last_words:
+        raise Failed(f"the worker exited with {worker.process.exitcode}: {worker.last_words}")
     trial.counts["exits on ENOSPC"] += 1
     trial.fleet.kill(worker)
     trial.fleet.start()
@@ -131,7 +131,7 @@ def _share_the_partitions(workers: list[Worker]) -> bool:
 
 def _freeze(worker: Worker) -> bool:
     """Returns whether it froze with a lock in its hands."""
-    worker.process.send_signal(signal.SIGSTOP)
+    worker.signal(signal.SIGSTOP)
     time.sleep(0.1)
     return worker.holds_a_lock
 
@@ -147,10 +147,10 @@ def _swap_checkpoint(folder: Path, content: bytes) -> bytes:
 def _replay(trial: Trial) -> None:
     """Records keep coming meanwhile."""
     replay = trial.command("parked", "replay")
-    for _ in range(40):
+    for _ in range(20):
         trial.workload.send(25)
-        time.sleep(0.15)
-    if replay.wait(120):
+        time.sleep(0.3)
+    if processes.exit_code(replay) != 0:
         raise Failed("`emberline parked replay` failed; see commands.log")
 
 

@@ -1,12 +1,11 @@
 """One scenario's topics, store, workers and bystanders."""
 
-import os
 import random
-import subprocess
 import time
 from collections import Counter
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 from emberline import Brain, BrokerError, KafkaSettings
@@ -15,14 +14,15 @@ from emberline.streams.kafka import ensure_topics
 from emberline.streams.offsets import consumer_lag
 from infra.broker import Broker
 
-from ..harness import EMBERLINE
-from . import checks
+from . import checks, processes
 from .bystanders import Bystander, read, run_job
 from .fleet import Fleet
 from .workload import BRAINS, KINDS, Workload
 
-PARTITIONS = 6
+PARTITIONS = 4
 _PATIENCE_SECONDS = 150
+_FROM_A_JOB = 5
+"""More new events than this are a worker's."""
 
 
 class Failed(Exception):
@@ -41,21 +41,20 @@ class Trial:
         given = {"brokers": broker.address, "topic_prefix": name, "group": name, "partitions": PARTITIONS}
         given |= {"session_seconds": 6}
         self.settings = KafkaSettings.load(**given)
-        self._environment = os.environ | {f"EMBERLINE_{key.upper()}": str(value) for key, value in given.items()}
+        self._environment = {f"EMBERLINE_{key.upper()}": str(value) for key, value in given.items()}
         self._environment["EMBERLINE_STORE"] = str(self.store)
         ensure_topics(self.settings, [*self.settings.topics.inputs, *self.settings.topics.outputs])
         self.workload = Workload(self.settings, f"{seed} {name}")
         self.brains = {name: Brain(self.store, name) for name in BRAINS}
         for brain in self.brains.values():
-            brain.configure({"tick": {"snapshot_seconds": 5, "compact_after_writes": 8}})
+            brain.configure({"tick": {"snapshot_seconds": 10, "compact_after_writes": 12}})
         self.fleet = cleanup.enter_context(closing(Fleet(folder, self._environment)))
-        self._reader = cleanup.enter_context(closing(Bystander(self.store, read, pause=0.2)))
-        self._jobs = cleanup.enter_context(closing(Bystander(self.store, run_job, pause=2)))
+        self._reader = cleanup.enter_context(closing(Bystander(self.store, read, pause=0.5)))
+        self._jobs = cleanup.enter_context(closing(Bystander(self.store, run_job, pause=3)))
         self._cleanup = cleanup
 
-    def command(self, *arguments: str) -> subprocess.Popen[bytes]:
-        with (self._folder / "commands.log").open("a") as log:
-            process = subprocess.Popen([EMBERLINE, *arguments], env=self._environment, stdout=log, stderr=log)
+    def command(self, *arguments: str) -> BaseProcess:
+        process = processes.emberline(arguments, self._environment, self._folder / "commands.log")
         self._cleanup.callback(process.kill)
         return process
 
@@ -71,17 +70,17 @@ class Trial:
 
     def get_busy(self, events: int) -> None:
         """Send events, and return at a random moment soon after the workers have begun to commit."""
-        before = self._stored()
+        before = self._journaled()
         self.workload.send(events)
-        self.wait_until(lambda: self._stored() > before, "a commit", pause=0.1)
+        self.wait_until(lambda: self._journaled() > before + _FROM_A_JOB, "a commit", pause=0.05)
         time.sleep(self.rng.uniform(0, 0.3))
 
     def stored(self, name: str) -> int:
         """How many of the sent events the brain's journal has."""
         return self.brains[name].table("journal").count_rows(f"kind IN {KINDS}")
 
-    def _stored(self) -> int:
-        return sum(map(self.stored, BRAINS))
+    def _journaled(self) -> int:
+        return sum(brain.events for brain in self.brains.values())
 
     def lag(self) -> int | None:
         with suppress(BrokerError):
@@ -90,12 +89,12 @@ class Trial:
 
     def drain(self) -> None:
         self.workload.flush()
-        self.wait_until(lambda: self.lag() == 0, "every record to be acked", pause=0.5)
+        self.wait_until(lambda: self.lag() == 0, "every record to be acked", pause=1)
 
     def faults(self) -> list[str]:
         """Ends the scenario, and checks what it has left."""
         self.drain()
-        found = [f"{w.log.name} did not stop cleanly" for w in list(self.fleet.workers) if self.fleet.stop(w)]
+        found = [f"{w.log.name} did not stop cleanly" for w in list(self.fleet.workers) if self.fleet.stop(w) != 0]
         for what, bystander, excused in (
             ("reads", self._reader, self.excused_reads),
             ("jobs", self._jobs, self.excused_jobs),

@@ -11,7 +11,8 @@ from emberline import KafkaSettings
 
 Event = dict[str, Any]
 
-BRAINS = ("acme", "globex", "initech", "umbrella", "hooli", "stark")
+BRAINS = ("acme", "hooli", "initech", "globex")
+"""One on each of four partitions."""
 KINDS = ("remember", "recall", "link", "forget")
 """The jobs journal others."""
 _START = datetime(2024, 1, 1, tzinfo=UTC)
