@@ -13,7 +13,7 @@ HEADINGS = {
     "recalled": "Recalled for this query",
 }
 
-_MARK = r"- \[[^\n]{1,512}? · \d{4}-\d\d-\d\d · [^\]\n]+\] "
+_MARK = r"- \[[^\n]{1,512}? · \d{4}-\d\d-\d\d · [^\]\n·]+\] "
 _HEADING = f"## (?:{'|'.join(HEADINGS.values())})"
 _BLOCK = re.compile(rf"{OPEN}\s*{_HEADING}(?:(?!{OPEN}).)*?{CLOSE}", re.DOTALL)
 _ITEM = re.compile(rf"(?:{OPEN}\s*)?(?:{_HEADING}\s*)?{_MARK}.*\n?(?:{CLOSE})?")
@@ -21,6 +21,7 @@ _ITEM = re.compile(rf"(?:{OPEN}\s*)?(?:{_HEADING}\s*)?{_MARK}.*\n?(?:{CLOSE})?")
 
 def item_line(memory_id: str, day: str, why: str, text: str) -> str:
     """One line, in which no text can end the block or pose as another item."""
+    why = why.replace("]", ")").replace("·", ".")  # it may name a user's tags
     return one_line(f"- [{memory_id} · {day} · {why}] {text}")
 
 

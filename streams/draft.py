@@ -42,6 +42,7 @@ class Draft:
         self.config = tables.checkpoint.config
         self.space = tables.checkpoint.space
         self._undo: Undo = []
+        self._settled: list[str] = []
         self._overlays: list[Overlay[Any]] = []
 
         self.journal = self._overlay(schema.JOURNAL)
@@ -131,15 +132,24 @@ class Draft:
                 other.remove(moved)
             home.put(latest)
 
+    def take_stale(self, among: Iterable[str] | None) -> list[str]:
+        """The stale timelines, which the caller is about to settle."""
+        stale = sorted(self.stale_timelines if among is None else self.stale_timelines.intersection(among))
+        self.stale_timelines.difference_update(stale)
+        self._settled += stale
+        return stale
+
     @contextmanager
     def all_or_nothing(self) -> Iterator[None]:
         """Undo the changes to rows that were made inside, if it ends in an error."""
         self._undo.clear()
+        self._settled.clear()
         try:
             yield
         except BaseException:
             for overlay, key, row in reversed(self._undo):
                 overlay.restore(key, row)
+            self.stale_timelines.update(self._settled)  # their new edges were among those rows
             raise
 
     def changes(self) -> Changes:

@@ -12,10 +12,8 @@ from .draft import Draft
 
 def settle(draft: Draft, timelines: Iterable[str] | None = None) -> None:
     """Bring the edges of the stale timelines up to date: all of them, or those among `timelines`."""
-    stale = sorted(draft.stale_timelines if timelines is None else draft.stale_timelines.intersection(timelines))
-    if not stale:
+    if not (stale := draft.take_stale(timelines)):
         return
-    draft.stale_timelines.difference_update(stale)
     draft.edges.load("timeline", stale)
     stored = draft.assertions.load("timeline", stale)
     draft.entities.load("id", {end for a in stored for end in (a.subject_id, a.object_id) if end})

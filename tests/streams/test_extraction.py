@@ -172,3 +172,13 @@ def test_name_means_the_asking_users_own_namesake(brain):
     assert brain.facts("Sam", user="v")["subject_id"].to_list() == ["email:v@x"]
     with pytest.raises(NotFound):
         brain.facts("Sam", user="w")
+
+
+def test_refused_retraction_leaves_the_edges_of_its_batch(brain):
+    job = {"text": "Ada joined Initech", "facts": [{"subject": "Ada", "predicate": "works_at", "object": "Initech"}]}
+    brain.remember(**job, at="2020-01-01")
+    timeline = brain.facts("Ada")["edge_id"][0].partition(":")[0]
+    job["facts"][0]["object"] = "Globex"
+    with pytest.raises(Refused, match="1 of 2"):
+        brain.send([job, {"kind": "retract", "edge_id": f"{timeline}:unknown"}])
+    assert brain.facts("Ada")["object"].to_list() == ["Globex"]
