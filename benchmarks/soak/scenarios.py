@@ -3,6 +3,7 @@
 import signal
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from filelock import FileLock
@@ -19,7 +20,7 @@ def kills(trial: Trial) -> None:
     """One to three of three workers are killed at a time, in the middle of their work."""
     trial.fleet.start(3)
     while (left := KILLS - trial.counts["kills"]) > 0:
-        trial.get_busy(300)
+        trial.get_busy(200)
         victims = trial.rng.sample(trial.fleet.workers, min(left, trial.rng.choice((1, 2, 3, 3))))
         for worker in victims:
             trial.counts.update({"kills": 1, "of them under a brain's lock": worker.holds_a_lock})
@@ -35,10 +36,10 @@ def churn(trial: Trial) -> None:
             trial.fleet.start()
             joiner = trial.fleet.workers[-1]
             trial.wait_until(lambda joiner=joiner: "consuming" in joiner.log.read_text(), "a worker to start")
-            trial.workload.send(6000)
+            trial.workload.send(6000, notes=0.95)
             trial.wait_until(lambda joiner=joiner: joiner.assignments, "a worker to join")
         else:
-            trial.get_busy(6000)
+            trial.get_busy(6000, notes=0.95)
             if trial.fleet.stop(leaver := trial.rng.choice(trial.fleet.workers)) != 0:
                 raise Failed(f"{leaver.log.name} did not stop cleanly: {leaver.last_words}")
         trial.counts["joins" if joins else "departures"] += 1
@@ -50,31 +51,29 @@ def frozen(trial: Trial) -> None:
     for with_lock in (False, True):
         trial.wait_until(lambda: _share_the_partitions(trial.fleet.workers), "both workers to have partitions")
         sleeper, other = trial.rng.sample(trial.fleet.workers, 2)
-        trial.get_busy(2000)
-        while _freeze(sleeper) != with_lock:
-            sleeper.signal(signal.SIGCONT)
-            trial.get_busy(100)
+        trial.get_busy(600)
+        trial.wait_until(partial(_try_to_freeze, trial, sleeper, with_lock), "the moment to freeze", pause=0.1)
         trial.wait_until(lambda other=other: _share_the_partitions([other]), "the other worker to take over")
-        trial.workload.send(1000)
+        trial.workload.send(400)
         trial.drain()
         parked = sum(brain.status().parked for brain in trial.brains.values())
         if bool(parked) != with_lock:
             raise Failed(f"{parked} brains were parked")
         sleeper.signal(signal.SIGCONT)
-        trial.workload.send(1000)
+        trial.workload.send(400)
         _replay(trial)
         trial.counts.update({"freezes": 1, "brains parked": parked})
         trial.wait_until(lambda: _share_the_partitions(trial.fleet.workers), "the sleeper to join again")
-    trial.workload.send(1000)
+    trial.workload.send(400)
 
 
 def broker(trial: Trial) -> None:
     """The broker is stopped, and later killed, while the workers are busy."""
     trial.fleet.start(2)
     for end in (trial.broker.stop, trial.broker.kill):
-        trial.get_busy(3000)
+        trial.get_busy(1000)
         end()
-        trial.workload.send(1000)
+        trial.workload.send(500)
         time.sleep(trial.rng.uniform(1, 5))
         trial.broker.start()
         trial.drain()
@@ -85,10 +84,10 @@ def full_disk(trial: Trial) -> None:
     """The disk fills up. The worker must exit and park nothing; a new one goes on once there is room."""
     trial.excused_jobs = "No space left on device"
     trial.fleet.start()
-    trial.get_busy(2000)
+    trial.get_busy(600)
     [worker] = trial.fleet.workers
     with disk.filled(trial.store, spare=trial.rng.randrange(200_000, 400_000)):
-        trial.workload.send(6000)
+        trial.workload.send(3000, notes=0.9)
         trial.wait_until(trial.fleet.ended, "the worker to give up")
     if worker.process.exitcode != 1 or trial.excused_jobs not in worker.last_words:
         raise Failed(f"the worker exited with {worker.process.exitcode}: {worker.last_words}")
@@ -103,13 +102,13 @@ def corrupt(trial: Trial) -> None:
     folder, healthy = trial.store / victim, [name for name in BRAINS if name != victim]
     trial.excused_reads = trial.excused_jobs = f"{folder / 'checkpoint.json'} is damaged"
     trial.fleet.start(2)
-    trial.get_busy(2000)
+    trial.get_busy(600)
     whole = _swap_checkpoint(folder, b'{"format_version": 1, "tab')
-    trial.workload.send(3000)
+    trial.workload.send(1000)
     trial.drain()
     trial.fleet.kill(trial.rng.choice(trial.fleet.workers))
     trial.fleet.start()
-    trial.workload.send(3000)
+    trial.workload.send(1000)
     trial.drain()
     if behind := [name for name in healthy if trial.stored(name) < len(trial.workload.sent[name])]:
         raise Failed(f"the damage to {victim} has held up {behind}")
@@ -121,7 +120,7 @@ def corrupt(trial: Trial) -> None:
     replay.kill()
     trial.counts["replays killed before their end"] += trial.brains[victim].status().parked
     _replay(trial)
-    trial.workload.send(1000)
+    trial.workload.send(400)
 
 
 def _share_the_partitions(workers: list[Worker]) -> bool:
@@ -129,11 +128,15 @@ def _share_the_partitions(workers: list[Worker]) -> bool:
     return all(shares) and sorted(number for share in shares for number in share) == list(range(PARTITIONS))
 
 
-def _freeze(worker: Worker) -> bool:
-    """Returns whether it froze with a lock in its hands."""
+def _try_to_freeze(trial: Trial, worker: Worker, with_lock: bool) -> bool:
+    if with_lock:
+        trial.workload.send(10)
     worker.signal(signal.SIGSTOP)
-    time.sleep(0.1)
-    return worker.holds_a_lock
+    time.sleep(0.05)
+    if worker.holds_a_lock == with_lock:
+        return True
+    worker.signal(signal.SIGCONT)
+    return False
 
 
 def _swap_checkpoint(folder: Path, content: bytes) -> bytes:

@@ -63,15 +63,15 @@ class Trial:
         deadline = time.monotonic() + _PATIENCE_SECONDS
         while not condition():
             if ended := self.fleet.ended():
-                raise Failed(f"{ended[0].log.name} exited: {ended[0].last_words}")
+                raise Failed(f"{ended[0].log.name} exited with {ended[0].process.exitcode}: {ended[0].last_words}")
             if time.monotonic() > deadline:
                 raise Failed(f"timed out waiting for {what}")
             time.sleep(pause)
 
-    def get_busy(self, events: int) -> None:
+    def get_busy(self, events: int, notes: float = 0.6) -> None:
         """Send events, and return at a random moment soon after the workers have begun to commit."""
         before = self._journaled()
-        self.workload.send(events)
+        self.workload.send(events, notes)
         self.wait_until(lambda: self._journaled() > before + _FROM_A_JOB, "a commit", pause=0.05)
         time.sleep(self.rng.uniform(0, 0.3))
 

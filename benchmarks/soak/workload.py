@@ -37,12 +37,13 @@ class Workload:
     def count(self) -> int:
         return sum(map(len, self.sent.values()))
 
-    def send(self, count: int) -> None:
-        """Does not wait, so it also works while the broker is down."""
+    def send(self, count: int, notes: float = 0.6) -> None:
+        """Does not wait, so it also works while the broker is down. `notes` is the share of the cheapest events."""
         for _ in range(count):
             brain = self._rng.choice(BRAINS)
             number = len(self.sent[brain])
-            event = {"brain": brain, "at": (_START + timedelta(minutes=number)).isoformat()} | self._next(brain, number)
+            event = {"brain": brain, "at": (_START + timedelta(minutes=number)).isoformat()}
+            event |= self._next(brain, number, plain=self._rng.random() < notes)
             if self._rng.random() < 0.8:
                 event["event_id"] = f"e{number}"
             self.sent[brain].append(event)
@@ -64,9 +65,9 @@ class Workload:
         self._producer.produce(topic, json.dumps(event), event["brain"], on_delivery=delivered)
         self._producer.poll(0)
 
-    def _next(self, brain: str, number: int) -> Event:
+    def _next(self, brain: str, number: int, plain: bool) -> Event:
         rng, live, notes = self._rng, self._live[brain], self._notes[brain]
-        if len(notes) < 2 or rng.random() < 0.5:
+        if plain or len(notes) < 2:
             notes.append(f"n{number}")
             return {"kind": "remember", "id": notes[-1], "type": "episodic", "text": self._words()}
         draw = rng.random() if live else 1
