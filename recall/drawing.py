@@ -12,16 +12,15 @@ import igraph
 import polars as pl
 
 from ..domain.metrics import METRICS
-from ..schemas.errors import Refused
 from ..schemas.rows import EntityRow
 from ..schemas.tables import EDGES, ENTITIES, MENTIONS
 from ..schemas.times import to_datetime
 from ..sinks.filters import Column, Filter
 from ..sinks.tables import Tables
 from . import entities, memories
-from .facts import COLUMNS, Moment
+from .facts import COLUMNS, Moment, touching, without_hindsight
 from .memories import Memory
-from .scope import Scope
+from .scope import Scope, check_hops
 
 MAX_NODES = 50
 MAX_FACTS = 200
@@ -62,8 +61,7 @@ class Drawing:
 
 
 def drawing(tables: Tables, entity: str, hops: int, moment: Moment) -> Drawing:
-    if hops not in (1, 2):
-        raise Refused(f"`hops` is 1 or 2, not {hops!r:.40}")
+    check_hops(hops)
     centre = entities.find(tables, entity, dated=moment.dated)
     reported = Column("subject_id").equals(centre.id) & Column("object_id").isin(_METRIC_OF) & ~_STATED
     reported_ever = _edges(tables, reported)
@@ -82,7 +80,6 @@ def drawing(tables: Tables, entity: str, hops: int, moment: Moment) -> Drawing:
         basis = ever
     places = _layout(placed, _between(basis, placed))
     shown = _between(current, placed).head(MAX_FACTS)
-    hidden = pl.when(pl.col("known_to") <= to_datetime(moment.known)).then("known_to")
     mentions = tables.frame(MENTIONS, Column("entity_id").equals(centre.id), ["known_from"])
     return Drawing(
         id=centre.id,
@@ -92,7 +89,7 @@ def drawing(tables: Tables, entity: str, hops: int, moment: Moment) -> Drawing:
         since=pl.concat([ever.select("known_from"), mentions]).min().item(),
         nodes=_nodes(tables, centre, shown, places),
         extent=[[min(axis), max(axis)] for axis in zip(*places.values(), strict=True)],
-        facts=shown.with_columns(known_to=hidden).to_dicts(),
+        facts=without_hindsight(shown, moment).to_dicts(),
         left_out=len(current) - len(shown),
         memories=_mentioning(tables, centre.id, moment),
     )
@@ -111,15 +108,11 @@ def _edges(tables: Tables, where: Filter) -> pl.DataFrame:
 
 def _around(tables: Tables, centre: str, hops: int, where: Filter) -> pl.DataFrame:
     """The nearest first, then the heaviest and the latest."""
-    found = _edges(tables, _touching([centre]) & where)
+    found = _edges(tables, touching([centre]) & where)
     if hops == 1:
         return found
-    further = _edges(tables, _touching(_ends(centre, found)[1:MAX_NODES]) & where)
+    further = _edges(tables, touching(_ends(centre, found)[1:MAX_NODES]) & where)
     return pl.concat([found, further.join(found, on="edge_id", how="anti", maintain_order="left")])
-
-
-def _touching(ids: list[str]) -> Filter:
-    return Column("subject_id").isin(ids) | Column("object_id").isin(ids)
 
 
 def _ends(centre: str, edges: pl.DataFrame) -> list[str]:

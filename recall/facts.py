@@ -1,5 +1,6 @@
 """The edges that touch an entity, at a point on both time axes."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import polars as pl
@@ -49,11 +50,17 @@ def facts(
     return edges_at(tables, where, moment)
 
 
+def touching(entity_ids: Collection[str]) -> Filter:
+    return Column("subject_id").isin(entity_ids) | Column("object_id").isin(entity_ids)
+
+
 def edges_at(tables: Tables, where: Filter, moment: Moment) -> pl.DataFrame:
-    edges = tables.frame(EDGES, where & moment.filter, COLUMNS)
-    # Whatever closes these rows had not happened yet.
-    hidden = pl.when(pl.col("known_to") <= to_datetime(moment.known)).then("known_to")
-    return edges.with_columns(known_to=hidden).sort(_ORDER)
+    return without_hindsight(tables.frame(EDGES, where & moment.filter, COLUMNS), moment).sort(_ORDER)
+
+
+def without_hindsight(edges: pl.DataFrame, moment: Moment) -> pl.DataFrame:
+    """Hides each `known_to` that had not happened yet."""
+    return edges.with_columns(known_to=pl.when(pl.col("known_to") <= to_datetime(moment.known)).then("known_to"))
 
 
 def having_object(tables: Tables, name: str, where: Filter) -> Filter:

@@ -6,15 +6,15 @@ from typing import TypeVar
 import polars as pl
 
 from ..domain import identity
-from ..schemas.errors import NotFound, Refused
+from ..schemas.errors import NotFound
 from ..schemas.rows import EntityRow
 from ..schemas.tables import ENTITIES, NAMES
 from ..sinks.filters import Column
 from ..sinks.store import BrainStore
 from ..sinks.tables import Tables
 from . import entities
-from .facts import Moment, edges_at
-from .scope import of_user
+from .facts import Moment, edges_at, touching
+from .scope import check_hops, of_user
 
 T = TypeVar("T")
 Node = tuple[str, EntityRow]
@@ -23,8 +23,7 @@ Node = tuple[str, EntityRow]
 
 def graph(brains: Mapping[str, BrainStore], entity: str, hops: int, user: str | None, moment: Moment) -> pl.DataFrame:
     """The facts within `hops`, each with its `brain` and `hop`. Crossing to a linked entity costs no hop."""
-    if hops not in (1, 2):
-        raise Refused(f"`hops` is 1 or 2, not {hops!r:.40}")
+    check_hops(hops)
 
     def read(reading: Callable[[Tables], T]) -> dict[str, T]:
         return {name: brain.read(reading) for name, brain in brains.items()}
@@ -47,8 +46,8 @@ def graph(brains: Mapping[str, BrainStore], entity: str, hops: int, user: str | 
         seen, frontier = seen | nodes, []
         for name, brain in brains.items():
             ids = [entity_id for owner, entity_id in nodes if owner == name]
-            touching = (Column("subject_id").isin(ids) | Column("object_id").isin(ids)) & of_user(user)
-            found = brain.read(lambda tables: edges_at(tables, touching, moment))  # noqa: B023
+            where = touching(ids) & of_user(user)
+            found = brain.read(lambda tables: edges_at(tables, where, moment))  # noqa: B023
             frames.append(found.with_columns(brain=pl.lit(name), hop=pl.lit(hop)))
             # Nearly every company touches an SEC concept, so the walk does not go on from one.
             ends = {end for end in (*found["subject_id"], *found["object_id"]) if end and not end.startswith("xbrl:")}

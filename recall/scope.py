@@ -97,6 +97,11 @@ def count(name: str, value: object) -> int:
     return value
 
 
+def check_hops(hops: object) -> None:
+    if not isinstance(hops, int) or hops not in (1, 2):
+        raise Refused(f"`hops` is 1 or 2, not {hops!r:.40}")
+
+
 def _choices(name: str, given: Names, allowed: Any) -> list[str]:
     values = texts(name, given)
     for value in values:

@@ -8,25 +8,21 @@ import itertools
 import igraph
 import polars as pl
 
-from ..schemas.errors import Refused
 from ..schemas.tables import EDGES
 from ..sinks.filters import NONE, Column
 from ..sinks.tables import Tables
 from . import entities
-from .facts import Moment, edges_at
-from .scope import of_user
+from .facts import Moment, edges_at, touching
+from .scope import check_hops, of_user
 
 
 def neighbourhood(tables: Tables, entity: str, hops: int, user: str | None, moment: Moment) -> pl.DataFrame:
     """The facts within `hops` of the entity, each with its `hop`."""
-    if hops not in (1, 2):
-        raise Refused(f"`hops` is 1 or 2, not {hops!r:.40}")
+    check_hops(hops)
     start = entities.find(tables, entity, dated=moment.dated, user=user).id
     graph = _entity_graph(tables, user, moment, [start]) if hops > 1 else None
     inner = graph.vs[graph.neighborhood(start, order=hops - 1)]["name"] if graph else [start]
-    found = edges_at(
-        tables, (Column("subject_id").isin(inner) | Column("object_id").isin(inner)) & of_user(user), moment
-    )
+    found = edges_at(tables, touching(inner) & of_user(user), moment)
     touches = (pl.col("subject_id") == start) | pl.col("object_id").eq_missing(start)
     return found.with_columns(hop=pl.when(touches).then(1).otherwise(2)).sort("hop", maintain_order=True)
 
