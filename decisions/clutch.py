@@ -52,6 +52,9 @@ class Execution:
 
 def check_runnable(items: Sequence[WorkItem]) -> None:
     """Raises Refused unless the items can be run: ids are distinct, and dependencies form no circle."""
+    for item in items:
+        if not isinstance(item, WorkItem):
+            raise Refused(f"each item must be a WorkItem, not {type(item).__name__}")
     if repeated := [item_id for item_id, count in Counter(item.id for item in items).items() if count > 1]:
         raise Refused(f"the item {repeated[0]!r} is given twice")
     try:
@@ -67,14 +70,18 @@ def execute(
     record: Callable[[WorkItem, Mapping[str, Any]], object],
     max_attempts: int,
 ) -> Execution:
-    """Each outcome is recorded as it arrives, and the widths are read again. Narrowing interrupts nothing."""
+    """Each outcome is recorded as it arrives, and the widths are read again. Narrowing interrupts nothing.
+
+    An answer that cannot be recorded ends the run: what is under way is recorded, and then Refused is raised.
+    """
     result, waiting, tries = Execution(), list(items), Counter[str]()
     running: dict[Future[dict[str, Any]], WorkItem] = {}
     widths: dict[str, int] = {}
     unsettled = {item.id for item in items}
+    refusals: list[str] = []
     with ThreadPoolExecutor(max(1, len(items))) as pool:  # threads start only as the widths allow
-        while waiting or running:
-            ready = [item for item in waiting if unsettled.isdisjoint(item.depends_on)]
+        while running or (waiting and not refusals):
+            ready = [] if refusals else [item for item in waiting if unsettled.isdisjoint(item.depends_on)]
             for category in dict.fromkeys(item.category for item in ready):
                 if (width := workers(category)) != widths.get(category):
                     widths[category] = width
@@ -92,13 +99,19 @@ def execute(
                 waiting.remove(item)
             for future in wait(running, return_when=FIRST_COMPLETED).done:
                 item, attempt = running.pop(future), future.result()
-                record(item, attempt)
+                try:
+                    record(item, attempt)
+                except Refused as refusal:
+                    refusals.append(f"what `work` gave for the item {item.id!r} cannot be recorded: {refusal}")
+                    continue
                 tries[item.id] += 1
                 if attempt["outcome"] == "failure" and tries[item.id] < max_attempts:
                     waiting.insert(0, item)
                 else:
                     result.outcomes[item.id] = attempt["outcome"]
                     unsettled.remove(item.id)
+    if refusals:
+        raise Refused(refusals[0])
     return result
 
 

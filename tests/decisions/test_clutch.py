@@ -1,5 +1,6 @@
 import multiprocessing
 import threading
+import time
 
 import pytest
 
@@ -96,3 +97,10 @@ def test_eight_processes_lose_no_update_while_another_reads(store, brain):
             writer.join(0.02)
     assert [writer.exitcode for writer in writers] == [0] * 8
     assert (brain.decisions.load_difficulty_model()["shared"].samples, seen) == (64, sorted(seen))
+
+
+def test_answer_that_is_no_outcome_is_named_and_work_under_way_is_still_recorded(brain):
+    items = [WorkItem("mute", "a"), WorkItem("beside", "b"), WorkItem("after", "b", depends_on=["mute"])]
+    with pytest.raises(Refused, match="for the item 'mute'"):
+        brain.decisions.execute("r", items, lambda item: None if item.id == "mute" else time.sleep(0.1) or True)
+    assert [action.attempt.item for action in brain.decisions.trace("r").actions] == ["beside"]
