@@ -12,6 +12,7 @@ import msgspec
 
 from ..jobs.tasks import Task
 from ..schemas.errors import DownloadError, Refused
+from .arguments import Progress, quietly
 from .brain import Brain
 
 RETRY_SECONDS = (1.0, 4.0, 16.0)
@@ -33,7 +34,7 @@ def assist(
     model: str,
     api_key: str | None = None,
     limit: int | None = None,
-    advance: Callable[[int], None] = lambda _: None,
+    advance: Progress = quietly,
 ) -> AssistReport:
     """Sends memories' texts to `url`, the base that ends in /v1. Raises DownloadError if the endpoint fails."""
     queues: list[tuple[Callable[[int], list[Task]], Callable[..., None]]] = [

@@ -1,8 +1,8 @@
 """A brain for asyncio."""
 
+from .arguments import PathLike
 from .awaiting import Awaitable, in_thread
 from .brain import Brain
-from .sec import PathLike
 
 
 class AsyncBrain(Awaitable[Brain]):

@@ -24,12 +24,13 @@ from ..schemas.times import When, clock, now_or, to_datetime
 from ..schemas.wire import Arrival
 from ..sinks.store import Store
 from ..streams.sharing import SharedCommits
+from .arguments import PathLike, Progress, as_path, quietly
 from .decisions import Decisions
 from .graph_admin import Annotate
 from .inspection import Inspect
 from .lifecycle import Lifecycle
-from .sec import PathLike, Sec
-from .transfer import Progress, Transfer, quietly
+from .sec import Sec
+from .transfer import Transfer
 
 
 class Brain(Lifecycle, Transfer):
@@ -230,7 +231,7 @@ class Brain(Lifecycle, Transfer):
         return graph.write_snapshot(self._brain)
 
     def export_graphml(self, path: PathLike, *, user: str | None = None, as_of: When | None = None) -> None:
-        graph.export_graphml(self.graph(user=user, as_of=as_of), Path(path))
+        graph.export_graphml(self.graph(user=user, as_of=as_of), as_path(path))
 
     def rebuild(self, progress: Progress = quietly) -> int:
         """Check the journal's hash chain and make every other table anew. Returns the number of events."""

@@ -10,6 +10,7 @@ from ..decisions.precedent import Precedent
 from ..domain import difficulty
 from ..jobs.tasks import Task
 from ..recall import scope
+from ..schemas.errors import Refused
 from ..schemas.tables import DIFFICULTY
 from ..schemas.traces import Difficulty, Lesson, PriorAttempt, WorkItem
 from ..sinks.filters import Column
@@ -47,6 +48,11 @@ class Decisions(Traces):
         budget_chars: int | None = None,
     ) -> Precedent:
         """For a known item by id, or a new one by category and text."""
+        for name, value in (("item", item), ("category", category), ("text", text)):
+            if value is not None:
+                scope.text(name, value)
+        if item is None and category is None:
+            raise Refused("precedent needs an `item`, or the `category` of a new one")
         default = self._brain.state().config.decisions.budget_chars
         budget = default if budget_chars is None else scope.count("budget_chars", budget_chars)
         return self._read(lambda tables: precedent.precedent(tables, item, category, text, budget), Precedent())
@@ -63,6 +69,7 @@ class Decisions(Traces):
         """Call `work` on each item, in threads, after those that it depends on, and record every attempt."""
         items = list(items)
         clutch.check_runnable(items)
+        scope.count("max_attempts", max_attempts)
         self._send(
             [{"kind": "run", "id": run}, *({"kind": "item", "run": run, **dataclasses.asdict(i)} for i in items)]
         )

@@ -6,6 +6,7 @@ from typing import Any
 from ..recall import entities, scope
 from ..schemas.errors import NotFound
 from ..schemas.events import Fact
+from ..schemas.rows import EdgeRow
 from ..schemas.tables import EDGES
 from ..schemas.times import When, clock, to_iso
 from ..schemas.wire import convert
@@ -25,15 +26,7 @@ class Annotate:
     def add_edge(self, fact: Mapping[str, Any], *, user: str | None = None) -> str:
         """`fact` is as in `remember`. Returns the id of its memory."""
         given = convert(fact, Fact)
-        parts = (
-            given.subject,
-            given.predicate.replace("_", " "),
-            given.object,
-            given.literal or given.value,
-            given.unit,
-        )
-        text = " ".join(str(getattr(part, "name", part)) for part in parts if part is not None)
-        return self._verbs.remember(text, type="fact", source=_SOURCE, user=user, facts=[fact])
+        return self._verbs.remember(_in_words(given), type="fact", source=_SOURCE, user=user, facts=[fact])
 
     def end_edge(self, edge_id: str, valid_to: When | None = None) -> str:
         """Say that it was true until `valid_to`, by default now. Returns the id of the memory that says so."""
@@ -44,8 +37,7 @@ class Annotate:
                 name: getattr(edge, name) for name in ("predicate", "literal", "value", "unit", "weight", "valid_from")
             }
             fact |= {"subject": edge.subject_id, "object": edge.object_id, "valid_to": valid_to or to_iso(clock())}
-            what = edge.object or edge.literal or edge.value
-            text = f"No longer: {edge.subject} {edge.predicate.replace('_', ' ')} {what}"
+            text = f"No longer: {_in_words(edge)}"
             return self._verbs.remember(text, type="fact", source=_SOURCE, user=edge.user, facts=[fact])
         raise NotFound(f"no edge with the id {edge_id!r} is believed")
 
@@ -62,3 +54,9 @@ class Annotate:
 
     def _id(self, entity: str) -> str:
         return self._brain.read(lambda tables: entities.find(tables, entity)).id
+
+
+def _in_words(fact: Fact | EdgeRow) -> str:
+    number = None if fact.value is None else f"{fact.value:.15g}"
+    parts = (fact.subject, fact.predicate.replace("_", " "), fact.object, fact.literal or number, fact.unit)
+    return " ".join(str(getattr(part, "name", part)) for part in parts if part is not None)

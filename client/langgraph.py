@@ -105,7 +105,7 @@ class EmberlineStore(BaseStore):
                 if op.query
                 else self.brain.memories(tags=tag, limit=size)
             )
-            passing = [memory for memory in found if _passes(memory.metadata["value"], op.filter or {})]
+            passing = [m for m in found if _is_item(m) and _passes(m.metadata["value"], op.filter or {})]
             if len(passing) >= wanted or len(found) < size or not size:
                 break
             size *= 8
@@ -115,7 +115,7 @@ class EmberlineStore(BaseStore):
         return [SearchItem(**_item(memory), score=getattr(memory, "score", None)) for memory in page]
 
     def _namespaces(self, op: ListNamespacesOp) -> list[Namespace]:
-        used = {tuple(memory.metadata["namespace"]) for memory in self.brain.memories(tags=_tag(()))}
+        used = {tuple(memory.metadata["namespace"]) for memory in filter(_is_item, self.brain.memories(tags=_tag(())))}
         fitting = {name[: op.max_depth] for name in used if all(_fits(name, c) for c in op.match_conditions or ())}
         return sorted(fitting)[op.offset : op.offset + op.limit]
 
@@ -127,6 +127,11 @@ def _memory_id(namespace: Namespace, key: str) -> str:
 def _tag(prefix: Namespace) -> str:
     """LangGraph allows no dot in a label."""
     return ".".join(("langgraph", *prefix))
+
+
+def _is_item(memory: Memory) -> bool:
+    """Any memory can have the tag `langgraph`."""
+    return memory.metadata.keys() >= {"namespace", "key", "value"}
 
 
 def _item(memory: Memory) -> dict[str, Any]:

@@ -10,8 +10,8 @@ from ..recall import mesh, scope
 from ..recall.facts import Moment
 from ..recall.search import Hit
 from ..schemas.times import When
+from .arguments import PathLike
 from .brain import Brain
-from .sec import PathLike
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,8 +23,8 @@ class Mesh:
     """Reads only. Entities of one type link by a hard key, or by name or alias, and never when their keys conflict."""
 
     def __init__(self, store: PathLike | None, names: str | Iterable[str | Brain]) -> None:
-        given = [names] if isinstance(names, str) else names
-        brains = [name if isinstance(name, Brain) else Brain(store, name) for name in given]
+        given = [names] if isinstance(names, str) or not isinstance(names, Iterable) else names
+        brains = [name if isinstance(name, Brain) else Brain(store, scope.text("names", name)) for name in given]
         self._brains = {brain.name: brain for brain in brains}
         for brain in brains:
             brain.require()

@@ -1,8 +1,6 @@
 """A brain's SEC data."""
 
-import os
-from collections.abc import Callable, Iterable
-from pathlib import Path
+from collections.abc import Iterable
 
 import polars as pl
 
@@ -17,16 +15,14 @@ from ..schemas.times import When
 from ..sinks.filters import ALL, Column
 from ..sinks.store import BrainStore
 from ..sinks.tables import Tables
+from .arguments import PathLike, Progress, as_paths, quietly
 
-PathLike = str | os.PathLike[str]
-
-
-def as_paths(paths: PathLike | Iterable[PathLike]) -> list[Path]:
-    return [Path(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+Company = str | int
+"""A ticker, a name or a CIK."""
 
 
 class Sec:
-    """`Brain.sec`. A company is a ticker, a name or a CIK."""
+    """`Brain.sec`."""
 
     def __init__(self, brain: BrainStore) -> None:
         self._brain = brain
@@ -38,7 +34,7 @@ class Sec:
         ciks: Iterable[int | str] = (),
         tickers: scope.Names = (),
         since: When | None = None,
-        progress: Callable[[int], None] = lambda _: None,
+        progress: Progress = quietly,
     ) -> SecReport:
         """Load SEC files, folders and zips. A file that cannot be used is in the report; check its `ok`."""
 
@@ -57,35 +53,42 @@ class Sec:
         *,
         as_of: When | None = None,
         period: Period = "annual",
-        companies: scope.Names | None = None,
+        companies: Company | Iterable[Company] | None = None,
     ) -> pl.DataFrame:
         """One row per company and period, as known at `as_of`, with the concept and filing behind each value."""
         wanted, moment = metrics.named(metric), Moment.of(as_of)
+        given = companies if isinstance(companies, Iterable) and not isinstance(companies, str) else [companies]
+        names = [] if companies is None else [_name(company) for company in given]
 
         def read(tables: Tables) -> pl.DataFrame:
-            ids = [entities.find(tables, name, dated=moment.dated).id for name in scope.texts("companies", companies)]
+            ids = [entities.find(tables, name, dated=moment.dated).id for name in names]
             return panel.panel(tables, wanted, period, moment, None if companies is None else ids)
 
         return self._brain.read(read)
 
     def series(
-        self, company: str, metric: str, *, as_of: When | None = None, period: Period = "annual"
+        self, company: Company, metric: str, *, as_of: When | None = None, period: Period = "annual"
     ) -> pl.DataFrame:
         """One company's `panel`, with a column `restated`: the earlier values of each period, oldest first."""
         wanted, moment = metrics.named(metric), Moment.of(as_of)
-        return self._brain.read(lambda tables: series.series(tables, company, wanted, period, moment))
+        return self._brain.read(lambda tables: series.series(tables, _name(company), wanted, period, moment))
 
     def restatements(
-        self, company: str, *, metric: str | None = None, concept: str | None = None, as_of: When | None = None
+        self, company: Company, *, metric: str | None = None, concept: str | None = None, as_of: When | None = None
     ) -> pl.DataFrame:
         """Each value that a later filing changed: old and new, and both filings."""
         wanted, moment = metrics.named(metric) if metric else None, Moment.of(as_of)
 
         def read(tables: Tables) -> pl.DataFrame:
-            company_id = entities.find(tables, company, dated=moment.dated).id
+            company_id = entities.find(tables, _name(company), dated=moment.dated).id
             which = Column("object").isin([*wanted.concepts, *wanted.fallbacks]) if wanted else ALL
             if concept:
                 which &= facts.having_object(tables, concept, Column("subject_id").equals(company_id))
             return restatements.restatements(tables, company_id, which, moment.known)
 
         return self._brain.read(read)
+
+
+def _name(company: object) -> str:
+    """A panel's `cik` column holds numbers, which callers pass back."""
+    return f"cik:{company}" if isinstance(company, int) else scope.text("company", company)

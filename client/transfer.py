@@ -1,21 +1,16 @@
 """The part of `Brain` that moves memory in and out as files."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
+from typing import get_args
 
 from ..jobs import export, ingest
 from ..jobs.imports.dates import DateOrder
 from ..jobs.imports.loading import ImportReport, import_files
+from ..schemas.errors import Refused
 from ..sinks import backup
 from ..sinks.store import BrainStore, Store
-from .sec import PathLike, as_paths
-
-Progress = Callable[[int], None]
-"""Told how many more items are done."""
-
-
-def quietly(_: int) -> None:
-    pass
+from .arguments import PathLike, Progress, as_path, as_paths, quietly
 
 
 class Transfer:
@@ -26,7 +21,7 @@ class Transfer:
         self, path: PathLike, progress: Progress = quietly, *, dates: DateOrder | None = None
     ) -> ingest.IngestReport:
         """Load a file of events. Bad lines are in the report; a second run adds nothing."""
-        return ingest.ingest(self._store, self._brain.name, Path(path), dates, progress)
+        return ingest.ingest(self._store, self._brain.name, as_path(path), _checked(dates), progress)
 
     def import_files(
         self,
@@ -37,12 +32,19 @@ class Transfer:
         progress: Progress = quietly,
     ) -> ImportReport:
         """Load chat exports, tables and notes. Errors are in the report; a second run adds only what is new."""
-        return import_files(self._brain, as_paths(paths), user, dates, progress)
+        return import_files(self._brain, as_paths(paths), user, _checked(dates), progress)
 
     def export(self, path: PathLike, progress: Progress = quietly) -> int:
         """Write events that `ingest` loads into an equal brain, and return how many. Writers need not stop."""
-        return export.export(self._brain, Path(path), progress)
+        return export.export(self._brain, as_path(path), progress)
 
     def backup(self, store: PathLike) -> Path:
         """Copy the latest commit into another store, and return the copy's folder. Writers need not stop."""
-        return backup.backup(self._brain, Path(store))
+        return backup.backup(self._brain, as_path(store))
+
+
+def _checked(dates: DateOrder | None) -> DateOrder | None:
+    """The readers take any order but day-first for month-first."""
+    if dates is not None and dates not in get_args(DateOrder):
+        raise Refused(f"`dates` is day-first or month-first, not {dates!r:.40}")
+    return dates

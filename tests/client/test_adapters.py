@@ -1,4 +1,5 @@
 import asyncio
+import inspect
 import subprocess
 import sys
 from typing import TypedDict
@@ -9,6 +10,7 @@ from langgraph.store.base import BaseStore, GetOp, PutOp
 from langgraph.store.memory import InMemoryStore
 
 from emberline import AsyncBrain, AsyncProducer, BrokerError, EmberlineStore, NotFound
+from emberline.client.verbs import Verbs
 from tests.support import open_store
 
 ITEMS = [
@@ -111,3 +113,16 @@ def test_async_producer_reports_a_broker_that_is_not_there(closed_port):
 def test_async_producer_loads_no_storage():
     code = "import sys; from emberline import AsyncProducer; sys.exit(bool({'lancedb', 'polars'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_store_passes_over_a_memory_that_only_shares_its_tag(brain):
+    brain.remember("We chose LangGraph", tags=["langgraph"])
+    store = EmberlineStore(brain)
+    store.put(("notes",), "k", {"text": "pizza"})
+    assert ([item.key for item in store.search(())], store.list_namespaces()) == (["k"], [("notes",)])
+
+
+def test_every_write_verb_is_awaitable():
+    verbs = [name for name in vars(Verbs) if not name.startswith("_")]
+    assert "erase" in verbs
+    assert [name for name in verbs if not inspect.iscoroutinefunction(getattr(AsyncProducer, name, None))] == []
