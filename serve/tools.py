@@ -52,12 +52,23 @@ _FACT = (
     "period_start",
     "valid_from",
     "valid_to",
+    "known_from",
+    "memory_id",
 )
-_FACT_SOURCE = ("known_from", "memory_id")
 
 
 class _Tool(Protocol):
     def __call__(self, read_only: bool, destructive: bool = False) -> Callable[[F], F]: ...
+
+
+class _Server(MCPServer[Any]):
+    async def call_tool(self, name: str, arguments: dict[str, Any], context: Call | None = None) -> Any:
+        """The SDK drops unknown arguments, so `user_id` for `user` would read the whole brain."""
+        for tool in await self.list_tools():
+            known = tool.input_schema["properties"]
+            if tool.name == name and (unknown := sorted(arguments.keys() - known)):
+                raise ToolError(f"unknown argument {unknown[0]!r:.60}; {name} takes {', '.join(known)}")
+        return await super().call_tool(name, arguments, context)
 
 
 class _Callers:
@@ -94,7 +105,7 @@ class _Callers:
 
 def server(access: Access, key: Key | None = None, user: str | None = None, instructions: str = "") -> MCPServer[Any]:
     intro = "Long-term memory. Call memory_context or memory_recall before answering, and memory_save for what lasts."
-    mcp: MCPServer[Any] = MCPServer(
+    mcp = _Server(
         "emberline", instructions=f"{intro} {instructions}".strip(), version=version("emberline"), log_level=None
     )
 
@@ -301,7 +312,7 @@ def _facts(frame: pl.DataFrame) -> Answer:
         descending=True,
         maintain_order=True,
     )
-    return _bounded(ordered.iter_rows(named=True), (*_FACT, *_FACT_SOURCE)) | {"total": len(frame)}
+    return _bounded(ordered.iter_rows(named=True), _FACT) | {"total": len(frame)}
 
 
 def _bounded(rows: Iterable[Mapping[str, Any]], fields: Iterable[str], text_chars: int = _TEXT_CHARS) -> Answer:

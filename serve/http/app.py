@@ -26,8 +26,9 @@ from ...streams.metrics import REGISTRY
 from .. import tools
 from ..access import Access, Forbidden
 from ..console import pages
-from . import graph, inspection, lifecycle, memories, sec
+from . import decisions, graph, inspection, lifecycle, memories, mesh, sec
 from .guard import Guard, error
+from .routing import refuse_unknown_parameters
 
 log = logging.getLogger(__name__)
 
@@ -69,9 +70,8 @@ def create_app(access: Access) -> FastAPI:
     )
     app.state.access = access
     documented = [Depends(HTTPBearer(auto_error=False))]  # Guard does the checking
-    routers = [module.router for module in (memories, graph, lifecycle, inspection, sec)]
-    for router in (*routers, graph.mesh, lifecycle.decisions):
-        app.include_router(router, dependencies=documented)
+    for module in (memories, graph, lifecycle, inspection, sec, mesh, decisions):
+        app.include_router(module.router, dependencies=[*documented, Depends(refuse_unknown_parameters)])
     app.include_router(pages.router)
 
     @app.get("/healthz")

@@ -1,17 +1,11 @@
-"""Routes for facts, for an admin's corrections to them, and for the mesh."""
+"""Routes for facts, and for an admin's corrections to them."""
 
-from typing import Annotated
-
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Response
 
 from ...schemas.events import Fact, Id, Model, Name
-from .memories import Search, Several
-from .routing import PREFIX, Administered, Body, Paged, Readable, access, answer, checked, key, takes
+from .routing import PREFIX, Administered, Body, Hops, Paged, Readable, answer, checked, takes
 
 router = APIRouter(prefix=PREFIX, tags=["graph"])
-mesh = APIRouter(prefix="/v1", tags=["mesh"])
-
-Hops = Annotated[int, Query(ge=1, le=2)]
 
 
 class NewEdge(Model):
@@ -94,34 +88,3 @@ def add_alias(brain: Administered, body: Body) -> Response:
 def merge_entities(brain: Administered, body: Body) -> Response:
     brain.annotate.merge_entities(**checked(body, Merge))
     return answer({})
-
-
-@mesh.get("/key")
-def own_key(request: Request) -> Response:
-    """The role and brains of this key."""
-    return answer(key(request))
-
-
-@mesh.get("/brains")
-def brains(request: Request, page: Paged) -> Response:
-    """The brains of this key."""
-    return page.of(access(request).names(key(request)))
-
-
-@mesh.get("/mesh/graph")
-def mesh_graph(
-    request: Request,
-    entity: str,
-    page: Paged,
-    hops: Hops = 1,
-    brains: Several = None,
-    user: str | None = None,
-    as_of: str | None = None,
-) -> Response:
-    """Walk from an entity across the key's brains, or those named."""
-    return page.of(access(request).mesh(key(request), brains).graph(entity, hops, user=user, as_of=as_of))
-
-
-@mesh.post("/mesh/search", openapi_extra=takes(Search))
-def mesh_search(request: Request, body: Body, brains: Several = None) -> Response:
-    return answer({"items": access(request).mesh(key(request), brains).search(**checked(body, Search))})

@@ -2,9 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from .graph import Hops
-from .memories import Several
-from .routing import PREFIX, Paged, Readable, answer
+from .routing import PREFIX, Hops, Paged, Readable, Several, answer
 
 router = APIRouter(prefix=PREFIX, tags=["inspection"])
 

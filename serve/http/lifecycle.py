@@ -1,17 +1,15 @@
-"""Routes for config, jobs, review, work for the caller's model, and decisions."""
+"""Routes for config, jobs, review, and work for the caller's model."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Request, Response
-from fastapi.responses import HTMLResponse
 
 from ...jobs.tasks import Cited, Task
 from ...schemas import events
 from ...schemas.config import Config
 from ...schemas.errors import Refused
 from ...schemas.events import Id, Model, Name
-from .memories import add_event_route
 from .routing import (
     PREFIX,
     Administered,
@@ -29,7 +27,6 @@ from .routing import (
 )
 
 router = APIRouter(prefix=PREFIX, tags=["lifecycle"])
-decisions = APIRouter(prefix=f"{PREFIX}/decisions", tags=["decisions"])
 
 
 class Answered(Model):
@@ -148,52 +145,3 @@ _add_commit_route("extraction", ExtractionAnswer, lambda brain: brain.commit_ext
 _add_commit_route("insights", InsightsAnswer, lambda brain: brain.commit_insights)
 _add_commit_route("summary", SummaryAnswer, lambda brain: brain.commit_summary)
 _add_commit_route("lesson", LessonAnswer, lambda brain: brain.decisions.commit_lesson)
-
-add_event_route(decisions, "/runs", events.Run)
-add_event_route(decisions, "/items", events.Item)
-add_event_route(decisions, "/attempts", events.Attempt)
-add_event_route(decisions, "/lessons", events.SaveLesson)
-add_event_route(decisions, "/outcomes", events.Observation)
-
-
-@decisions.get("/attempts")
-def attempts(brain: Readable, item: str, page: Paged) -> Response:
-    return page.of(brain.decisions.query_prior_attempts(item))
-
-
-@decisions.get("/lessons")
-def lessons(brain: Readable, category: str, page: Paged, retired: bool = False) -> Response:
-    return page.of(brain.decisions.load_lessons(category, retired=retired))
-
-
-@decisions.get("/difficulty")
-def difficulty(brain: Readable, page: Paged) -> Response:
-    model, workers = brain.decisions.load_difficulty_model(), brain.decisions.workers
-    return page.of([{"category": name, **vars(estimate), "workers": workers(name)} for name, estimate in model.items()])
-
-
-@decisions.get("/precedent")
-def precedent(
-    brain: Readable,
-    item: str | None = None,
-    category: str | None = None,
-    text: str | None = None,
-    budget_chars: Annotated[int | None, Query(ge=0, le=1_000_000)] = None,
-) -> Response:
-    return answer(brain.decisions.precedent(item, category=category, text=text, budget_chars=budget_chars))
-
-
-@decisions.get("/runs")
-def runs(brain: Readable, page: Paged) -> Response:
-    """Latest first."""
-    return page.of(brain.decisions.runs(page.end + 1))
-
-
-@decisions.get("/runs/{run:path}/trace")
-def trace(brain: Readable, run: str) -> Response:
-    return answer(brain.decisions.trace(run))
-
-
-@decisions.get("/runs/{run:path}/audit")
-def audit(brain: Readable, run: str, format: Literal["prov", "html"] = "prov") -> Response:
-    return HTMLResponse(brain.decisions.audit_report(run)) if format == "html" else answer(brain.decisions.audit(run))

@@ -13,9 +13,11 @@ from .routing import (
     IdRoute,
     Paged,
     Readable,
+    Several,
     Writable,
     Writer,
     access,
+    add_event_route,
     answer,
     checked,
     event,
@@ -26,7 +28,6 @@ from .routing import (
 router = APIRouter(prefix=PREFIX, tags=["memories"], route_class=IdRoute)
 
 K = Annotated[int, Meta(ge=0, le=1000)]
-Several = Annotated[list[str] | None, Query()]
 
 
 class Batch(Model):
@@ -193,19 +194,6 @@ def sync(writer: Writer, chat: str, user: str | None = None) -> Response:
 def delete_chat(writer: Writer, chat: str, keep_memories: bool, user: str | None = None) -> Response:
     writer.delete_chat(chat, keep_memories=keep_memories, user=user)
     return written(writer)
-
-
-def add_event_route(to: APIRouter, path: str, model: type[events.Event]) -> None:
-    """A route whose body is just one kind of event."""
-
-    def send(writer: Writer, body: Body) -> Response:
-        [made] = writer.send([event(body, model)])
-        return written(writer, made and {"id": made})
-
-    name = str(model.__struct_config__.tag)
-    to.add_api_route(
-        path, send, methods=["POST"], name=f"send_{name}", description=model.__doc__, openapi_extra=takes(model)
-    )
 
 
 add_event_route(router, "/reinforce", events.Recall)

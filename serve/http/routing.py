@@ -6,7 +6,8 @@ from urllib.parse import unquote
 
 import msgspec
 import polars as pl
-from fastapi import Depends, Path, Query, Request, Response
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from starlette.routing import Match
 from starlette.types import Scope
@@ -20,6 +21,9 @@ from ...sinks.keys import Key, Role
 from ..access import Access
 
 PREFIX = "/v1/brains/{brain}"
+
+Several = Annotated[list[str] | None, Query()]
+Hops = Annotated[int, Query(ge=1, le=2)]
 
 _ENVELOPE = ("kind", "brain", "v")
 
@@ -41,6 +45,18 @@ def access(request: Request) -> Access:
 def key(request: Request) -> Key:
     found: Key = request.state.key
     return found
+
+
+async def refuse_unknown_parameters(request: Request) -> None:
+    """FastAPI ignores them, so a misspelt `user` would read the whole brain, and a misspelt `dry_run` would run."""
+    if request.query_params:
+        known = _query_names(request.scope["route"].dependant)
+        for name in request.query_params.keys() - known:
+            raise Refused(f"unknown parameter {name!r:.60}; this route takes {', '.join(sorted(known)) or 'none'}")
+
+
+def _query_names(dependant: Dependant) -> set[str]:
+    return {field.alias for field in dependant.query_params}.union(*map(_query_names, dependant.dependencies))
 
 
 def _brain(role: Role, creating: bool = False) -> Any:
@@ -103,6 +119,19 @@ def answer(value: object, status: int = 200) -> Response:
 def written(writer: Verbs, value: object = None, status: int = 200) -> Response:
     """202 where the event is in Kafka and not yet in the brain."""
     return answer(value or {}, status if isinstance(writer, Brain) else 202)
+
+
+def add_event_route(to: APIRouter, path: str, model: type[Event]) -> None:
+    """A route whose body is just one kind of event."""
+
+    def send(writer: Writer, body: Body) -> Response:
+        [made] = writer.send([event(body, model)])
+        return written(writer, made and {"id": made})
+
+    name = str(model.__struct_config__.tag)
+    to.add_api_route(
+        path, send, methods=["POST"], name=f"send_{name}", description=model.__doc__, openapi_extra=takes(model)
+    )
 
 
 class Page:

@@ -4,8 +4,7 @@ from fastapi import APIRouter, Response
 
 from ...domain.metrics import METRICS
 from ...recall.sec.panel import Period
-from .memories import Several
-from .routing import PREFIX, Paged, Readable, answer
+from .routing import PREFIX, Paged, Readable, Several, answer
 
 router = APIRouter(prefix=f"{PREFIX}/sec", tags=["sec"])
 

@@ -1,0 +1,39 @@
+"""Routes that span a key's brains."""
+
+from fastapi import APIRouter, Request, Response
+
+from .memories import Search
+from .routing import Body, Hops, Paged, Several, access, answer, checked, key, takes
+
+router = APIRouter(prefix="/v1", tags=["mesh"])
+
+
+@router.get("/key")
+def own_key(request: Request) -> Response:
+    """The role and brains of this key."""
+    return answer(key(request))
+
+
+@router.get("/brains")
+def brains(request: Request, page: Paged) -> Response:
+    """The brains of this key."""
+    return page.of(access(request).names(key(request)))
+
+
+@router.get("/mesh/graph")
+def mesh_graph(
+    request: Request,
+    entity: str,
+    page: Paged,
+    hops: Hops = 1,
+    brains: Several = None,
+    user: str | None = None,
+    as_of: str | None = None,
+) -> Response:
+    """Walk from an entity across the key's brains, or those named."""
+    return page.of(access(request).mesh(key(request), brains).graph(entity, hops, user=user, as_of=as_of))
+
+
+@router.post("/mesh/search", openapi_extra=takes(Search))
+def mesh_search(request: Request, body: Body, brains: Several = None) -> Response:
+    return answer({"items": access(request).mesh(key(request), brains).search(**checked(body, Search))})
