@@ -19,7 +19,7 @@ def audit(
     store: Store = None,
     brain: BrainName = None,
 ) -> None:
-    """Export a run's chain of custody as W3C PROV-JSON or HTML, or check the journal's hash chain."""
+    """Export a run's chain of custody, or check the journal. The export is W3C PROV-JSON or HTML."""
     opened = existing(store, brain)
     if run == "verify" and not (format or output):
         head = opened.verify()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from ...schemas.errors import Refused
-from .output import print_table, to_json, write_out
+from .output import print_rows, to_json, write_out
 
 if TYPE_CHECKING:
     import polars as pl
@@ -35,7 +35,7 @@ def emit(frame: "pl.DataFrame", wanted: Format | None, output: Path | None, show
         wanted = Format(suffix)
     if wanted in (None, Format.table):
         table = frame.select(shown or frame.columns)
-        return print_table(table.columns, table.rows()) if len(table) else print("Nothing matches.")
+        return print_rows(table.columns, table.rows())
     if wanted == Format.parquet and not output and sys.stdout.isatty():
         raise Refused("Parquet is not for a terminal: give --output FILE")
     return write_out(_encoded(frame, wanted), output)

@@ -7,7 +7,7 @@ import typer
 
 from ...schemas.errors import EmberlineError, Refused
 from .options import BrainName, DryRun, Json, Store, User, Yes, existing
-from .output import complain, on_terminal, print_json, print_records, progress, show
+from .output import complain, counted, on_terminal, print_json, print_records, progress, show
 
 app = typer.Typer()
 
@@ -78,7 +78,7 @@ def review(
     brain: BrainName = None,
     as_json: Json = False,
 ) -> None:
-    """Decide pairs of near-duplicates, and list those that are open."""
+    """List open pairs of near-duplicates, or decide some."""
     opened = existing(store, brain)
     for pair_id in approve or ():
         opened.approve(pair_id)
@@ -96,12 +96,15 @@ def erase(
     store: Store = None,
     brain: BrainName = None,
 ) -> None:
-    """Destroy memories, their history and whatever was derived from them. This cannot be undone."""
+    """Destroy memories for good. Their history goes too, and whatever was derived from them."""
+    if not ids and user is None:
+        raise Refused("name the memories to erase, or give --user")
     opened = existing(store, brain)
     reach = opened.erasure_reach(ids or None, user=user)
     if not (reach.memories or reach.events):
         raise Refused("there is nothing to erase under those ids or that user")
-    print(f"This destroys {reach.memories:,} memories and blanks {reach.events:,} journal entries.")
+    memories, entries = counted(reach.memories, "memory", "memories"), counted(reach.events, "entry", "entries")
+    print(f"This destroys {memories} and blanks {entries} of the journal.")
     if dry_run:
         return
     if not yes:
@@ -116,12 +119,12 @@ def erase(
 def assist(
     url: Annotated[str, typer.Option("--url", "--base-url", envvar="EMBERLINE_ASSIST_URL", help="Ends in /v1.")],
     model: Annotated[str, typer.Option(envvar="EMBERLINE_ASSIST_MODEL", help="The endpoint's name for the model.")],
-    limit: Annotated[int | None, typer.Option(help="Stop after this many tasks.")] = None,
+    limit: Annotated[int | None, typer.Option(min=0, help="Stop after this many tasks.")] = None,
     store: Store = None,
     brain: BrainName = None,
     as_json: Json = False,
 ) -> None:
-    """Have your own language model extract facts and write insights and summaries.
+    """Hand pending work to your own language model. It extracts facts, and writes insights, summaries and lessons.
 
     Memories' texts go to the OpenAI-compatible endpoint that you name, with EMBERLINE_ASSIST_API_KEY if it is set.
     """
@@ -134,5 +137,5 @@ def assist(
     if as_json:
         print_json(report)
     else:
-        print(f"{report.done.total():,} tasks done, {len(report.failed):,} failed")
+        print(f"{counted(report.done.total(), 'task')} done, {len(report.failed):,} failed")
     raise typer.Exit(bool(report.failed))

@@ -60,9 +60,10 @@ def tag(
     if add or remove or suggest or accept:
         opened.tag(id, add, remove=remove, suggest=suggest, accept=accept)
     memory = opened.get(id)
-    print_table(
-        ["tag", "origin"], [*memory.tag_origins.items(), *((tag, "suggested") for tag in memory.suggested_tags)]
-    )
+    if rows := [*memory.tag_origins.items(), *((tag, "suggested") for tag in memory.suggested_tags)]:
+        print_table(["tag", "origin"], rows)
+    else:
+        print("It has no tags.")
 
 
 @app.command()

@@ -28,6 +28,10 @@ def plain(value: object) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(value))
 
 
+def counted(count: int, one: str, many: str | None = None) -> str:
+    return f"{count:,} {one if count == 1 else many or f'{one}s'}"
+
+
 def on_terminal() -> bool:
     """Whether there is someone to ask."""
     return sys.stdin is not None and sys.stdin.isatty()
@@ -79,14 +83,20 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     Console().print(table)
 
 
+def print_rows(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+    """A table, or a line that says that there are no rows."""
+    if rows:
+        print_table(columns, rows)
+    else:
+        print("Nothing matches.")
+
+
 def print_records(records: Sequence[object], columns: Sequence[str], as_json: bool) -> None:
     """A table of some of their attributes, or JSON with all of them."""
     if as_json:
         print_json(records)
-    elif records:
-        print_table(columns, ([_rounded(getattr(record, name)) for name in columns] for record in records))
     else:
-        print("Nothing matches.")
+        print_rows(columns, [[_rounded(getattr(record, name)) for name in columns] for record in records])
 
 
 def show(value: object, as_json: bool) -> None:

@@ -6,7 +6,7 @@ import typer
 
 from .frames import Format, FormatOption, Output, emit
 from .options import AsOf, BrainName, Json, Now, Store, Tags, Type, User, existing
-from .output import plain, print_json, print_records, print_table
+from .output import plain, print_json, print_records, print_rows
 
 app = typer.Typer()
 
@@ -50,7 +50,7 @@ def prefetch(
     brain: BrainName = None,
     as_json: Json = False,
 ) -> None:
-    """Find the memories most closely tied to some that are in use."""
+    """Find the memories most closely tied to these."""
     print_records(existing(store, brain).prefetch(ids, k), _HIT, as_json)
 
 
@@ -100,7 +100,7 @@ def list_tags(user: User = None, store: Store = None, brain: BrainName = None, a
     if as_json:
         print_json(counts)
     else:
-        print_table(["tag", "memories"], counts.items())
+        print_rows(["tag", "memories"], list(counts.items()))
 
 
 @app.command("shards")

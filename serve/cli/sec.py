@@ -8,7 +8,7 @@ import typer
 from ...schemas.errors import Refused
 from .frames import Format, FormatOption, Output, emit
 from .options import AsOf, BrainName, Brokers, Json, Model, Store, TopicPrefix, existing, split, writable
-from .output import complain, plain, print_json, print_table, progress
+from .output import complain, counted, plain, print_json, print_table, progress
 
 if TYPE_CHECKING:
     from ...jobs.sec.inputs import SecReport
@@ -149,7 +149,9 @@ def _summarise(report: "SecReport", as_json: bool) -> None:
     if as_json:
         print_json(report)
     else:
-        print(f"Read {report.facts:,} facts of {report.filings:,} filings from {report.files:,} files.")
+        print(
+            f"Read {report.facts:,} facts of {counted(report.filings, 'filing')} from {counted(report.files, 'file')}."
+        )
         if report.resumed:
             print(f"Resumed after {report.resumed:,} files that were already loaded.")
         if report.new is not None:

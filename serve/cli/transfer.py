@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from .options import BrainName, Json, Model, Store, existing, writable
-from .output import complain, plain, print_json, progress
+from .output import complain, counted, plain, print_json, progress
 
 app = typer.Typer()
 
@@ -65,12 +65,12 @@ def export(
     store: Store = None,
     brain: BrainName = None,
 ) -> None:
-    """Write a brain as events, which `ingest` loads into an equal brain."""
+    """Write a brain as events. `ingest` loads them into an equal brain."""
     path = output or file
     with progress("events") as advance:
         count = existing(store, brain).export(path, advance)
     if str(path) != "-":
-        print(f"Wrote {count:,} events to {plain(path)}")
+        print(f"Wrote {counted(count, 'event')} to {plain(path)}")
 
 
 @app.command()

@@ -96,3 +96,10 @@ def test_demo_runs_installed_beside_a_services_own_schemas(source, tmp_path):
     assert output.index("36,537,000,000") < output.index("42,905,000,000")
     assert [path.name for path in service.iterdir()] == ["schemas.py"]
     assert not list(environment.glob("lib/*/site-packages/schemas"))
+
+
+def test_empty_answers_and_single_counts_are_in_words(cli):
+    cli("remember", "x", "--id", "m1")
+    assert [cli("tags")[1], cli("tag", "m1")[1]] == ["Nothing matches.\n", "It has no tags.\n"]
+    assert cli("erase", "m1", "--dry-run")[1] == "This destroys 1 memory and blanks 1 entry of the journal.\n"
+    assert "--user" in cli("erase")[2]
