@@ -11,7 +11,7 @@ import msgspec
 
 from .blocks import without_blocks
 from .errors import Refused
-from .events import MAX_EVENT_BYTES, Filing, Journaled, Model, Remember, Sendable, Turn, check_brain_name
+from .events import MAX_EVENT_BYTES, Filing, Journaled, MemoryType, Model, Remember, Sendable, Turn, check_brain_name
 from .times import DAY, Time, clock, parse_time, to_iso
 
 M = TypeVar("M", bound=Model)
@@ -180,4 +180,6 @@ def _explained(error: msgspec.ValidationError) -> str:
         return f"a predicate is snake_case, such as works_at - at {place}"
     if reason.endswith(r"matching regex '\\S'"):
         return f"the name is empty - at {place}"
+    if reason.startswith("Invalid enum value") and place == "`$.type`":
+        return f"{reason[:100]}; use one of {', '.join(get_args(MemoryType))} - at {place}"
     return message[:500]

@@ -25,12 +25,22 @@ app.add_typer(jobs.app)
 app.add_typer(audit.app)
 app.add_typer(serving.app)
 app.add_typer(admin.app)
-app.add_typer(serving.keys, name="keys")
-app.add_typer(serving.mesh, name="mesh")
-app.add_typer(queues.parked, name="parked")
-app.add_typer(queues.dead_letters, name="dead-letters")
-app.add_typer(chats.app, name="chat")
-app.add_typer(sec.app, name="sec")
+
+
+def _help_if_bare(context: typer.Context) -> None:
+    if context.invoked_subcommand is None:
+        print(context.get_help())
+
+
+for name, group in {
+    "keys": serving.keys,
+    "mesh": serving.mesh,
+    "parked": queues.parked,
+    "dead-letters": queues.dead_letters,
+    "chat": chats.app,
+    "sec": sec.app,
+}.items():
+    app.add_typer(group, name=name, callback=_help_if_bare, invoke_without_command=True)
 
 
 def _show_version(wanted: bool) -> None:
@@ -48,8 +58,7 @@ def _root(
     brain: Annotated[str | None, typer.Option(help="The brain's name.")] = None,
     version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
 ) -> None:
-    if context.invoked_subcommand is None:
-        print(context.get_help())
+    _help_if_bare(context)
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -71,8 +71,8 @@ def tick(
 
 @app.command()
 def review(
-    approve: Annotated[list[str] | None, typer.Option(help="Merge this pair.")] = None,
-    reject: Annotated[list[str] | None, typer.Option(help="Keep both of this pair.")] = None,
+    approve: Annotated[list[str] | None, typer.Option(metavar="PAIR", help="Merge this pair.")] = None,
+    reject: Annotated[list[str] | None, typer.Option(metavar="PAIR", help="Keep both of this pair.")] = None,
     user: User = None,
     store: Store = None,
     brain: BrainName = None,
@@ -105,6 +105,8 @@ def erase(
         raise Refused("there is nothing to erase under those ids or that user")
     memories, entries = counted(reach.memories, "memory", "memories"), counted(reach.events, "entry", "entries")
     print(f"This destroys {memories} and blanks {entries} of the journal.")
+    if user is None and (absent := len(set(ids or ())) - reach.memories) > 0:
+        print(f"No memory has {absent:,} of the ids.")
     if dry_run:
         return
     if not yes:

@@ -17,7 +17,9 @@ def remember(
     type: Type = None,
     user: Annotated[str | None, typer.Option(help="Whose memory it is.")] = None,
     tags: Tags = None,
-    entities: Annotated[list[str] | None, typer.Option("--entity", help="What it is about; repeat for more.")] = None,
+    entities: Annotated[
+        list[str] | None, typer.Option("--entity", metavar="NAME", help="What it is about; repeat for more.")
+    ] = None,
     at: Annotated[str | None, typer.Option(help="When it happened [now].")] = None,
     author: Annotated[str | None, typer.Option(help="Who said it.")] = None,
     source: Annotated[str | None, typer.Option(help="Where it came from.")] = None,
@@ -49,9 +51,13 @@ def forget(id: str, store: Store = None, brain: BrainName = None) -> None:
 def tag(
     id: str,
     add: Annotated[list[str] | None, typer.Argument(metavar="[TAG]...", help="Tags to add.")] = None,
-    remove: Annotated[list[str] | None, typer.Option(help="Remove a tag, or turn a suggestion down.")] = None,
-    suggest: Annotated[list[str] | None, typer.Option(help="Suggest a tag; it counts once accepted.")] = None,
-    accept: Annotated[list[str] | None, typer.Option(help="Accept a suggested tag.")] = None,
+    remove: Annotated[
+        list[str] | None, typer.Option(metavar="TAG", help="Remove a tag, or turn a suggestion down.")
+    ] = None,
+    suggest: Annotated[
+        list[str] | None, typer.Option(metavar="TAG", help="Suggest a tag; it counts once accepted.")
+    ] = None,
+    accept: Annotated[list[str] | None, typer.Option(metavar="TAG", help="Accept a suggested tag.")] = None,
     store: Store = None,
     brain: BrainName = None,
 ) -> None:
@@ -70,7 +76,7 @@ def tag(
 def shard(
     name: str,
     add: Annotated[list[str] | None, typer.Argument(metavar="[ID]...", help="Memories to put in.")] = None,
-    remove: Annotated[list[str] | None, typer.Option(help="A memory to take out.")] = None,
+    remove: Annotated[list[str] | None, typer.Option(metavar="ID", help="A memory to take out.")] = None,
     store: Store = None,
     brain: BrainName = None,
 ) -> None:

@@ -32,7 +32,7 @@ Group = Annotated[str | None, typer.Option(help="The workers' consumer group [EM
 TopicPrefix = Annotated[str | None, typer.Option(help="What topic names begin with [EMBERLINE_TOPIC_PREFIX].")]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 User = Annotated[str | None, typer.Option(help="Only this user's.")]
-Tags = Annotated[list[str] | None, typer.Option("--tag", help="A tag; repeat for more.")]
+Tags = Annotated[list[str] | None, typer.Option("--tag", metavar="TAG", help="A tag; repeat for more.")]
 Type = Annotated[str | None, typer.Option(help="episodic, semantic, insight, preference, procedural or fact.")]
 Now = Annotated[str | None, typer.Option(help="The time at which heat is read [now].")]
 AsOf = Annotated[str | None, typer.Option(help="As believed on this date or at this time.")]

@@ -6,12 +6,12 @@ import typer
 
 from .frames import Format, FormatOption, Output, emit
 from .options import AsOf, BrainName, Json, Now, Store, Tags, Type, User, existing
-from .output import plain, print_json, print_records, print_rows
+from .output import flattened, plain, print_json, print_records, print_rows
 
 app = typer.Typer()
 
 K = Annotated[int, typer.Option("-k", "--k", "--limit", help="How many.")]
-Shards = Annotated[list[str] | None, typer.Option("--shard", help="A shard's id; repeat for more.")]
+Shards = Annotated[list[str] | None, typer.Option("--shard", metavar="ID", help="A shard's id; repeat for more.")]
 
 _HIT = ["score", "heat", "id", "at", "user", "text"]
 FACT_COLUMNS = ["subject", "predicate", "object", "literal", "value", "unit", "period_start", "valid_from", "valid_to"]
@@ -71,6 +71,22 @@ def context(
         print_json(block)
     else:
         print("\n".join(map(plain, block.text.splitlines())))
+
+
+@app.command()
+def get(id: str, now: Now = None, store: Store = None, brain: BrainName = None, as_json: Json = False) -> None:
+    """Show a memory, whatever its status."""
+    memory = existing(store, brain).get(id, now=now)
+    if as_json:
+        print_json(memory)
+    else:
+        print_rows(["name", "value"], [field for field in flattened(vars(memory)) if plain(field[1])])
+
+
+@app.command()
+def history(id: str, store: Store = None, brain: BrainName = None, as_json: Json = False) -> None:
+    """List a memory's versions, oldest first."""
+    print_records(existing(store, brain).history(id), ["at", "change", "status", "text", "event_id"], as_json)
 
 
 @app.command("list")

@@ -19,8 +19,12 @@ Paths = Annotated[
     list[Path],
     typer.Argument(metavar="PATH...", help="companyfacts, data sets, tickers, submissions: files, folders, zips."),
 ]
-Ciks = Annotated[list[str] | None, typer.Option("--cik", help="Only these companies; repeat, or use commas.")]
-Tickers = Annotated[list[str] | None, typer.Option("--ticker", help="Only these companies; repeat, or use commas.")]
+Ciks = Annotated[
+    list[str] | None, typer.Option("--cik", metavar="CIK", help="Only these companies; repeat, or use commas.")
+]
+Tickers = Annotated[
+    list[str] | None, typer.Option("--ticker", metavar="TICKER", help="Only these companies; repeat, or use commas.")
+]
 Since = Annotated[str | None, typer.Option(help="Only what was filed on this date or later.")]
 
 

@@ -19,7 +19,7 @@ app = typer.Typer()
 keys = typer.Typer(help="Keys for the server.")
 mesh = typer.Typer(help="Ask several brains as one.")
 
-Brains = Annotated[list[str] | None, typer.Option("--brains", help="Names, with commas.")]
+Brains = Annotated[list[str] | None, typer.Option("--brains", metavar="NAMES", help="Names, with commas.")]
 MeshKey = Annotated[str | None, typer.Option("--key", envvar="EMBERLINE_KEY", help="Use this key's brains.")]
 
 
@@ -55,7 +55,9 @@ def serve(
 @app.command()
 def mcp(
     user: Annotated[str | None, typer.Option(help="Scope every tool to this user.")] = None,
-    brains: Annotated[list[str] | None, typer.Option("--brains", help="Further brains, with commas.")] = None,
+    brains: Annotated[
+        list[str] | None, typer.Option("--brains", metavar="NAMES", help="Further brains, with commas.")
+    ] = None,
     store: Store = None,
     brain: BrainName = None,
 ) -> None:
@@ -67,7 +69,7 @@ def mcp(
 
 @keys.command()
 def create(
-    brains: Annotated[list[str], typer.Option("--brains", help="Names, with commas; * for all.")],
+    brains: Annotated[list[str], typer.Option("--brains", metavar="NAMES", help="Names, with commas; * for all.")],
     role: Annotated[Literal["read", "write", "admin"], typer.Option(help="Each includes those before it.")] = "read",
     name: Annotated[str | None, typer.Option(help="What it is for.")] = None,
     store: Store = None,

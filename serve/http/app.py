@@ -89,7 +89,7 @@ def create_app(access: Access) -> FastAPI:
     return app
 
 
-def _as_error(_: Request, raised: Exception) -> Response:
+def _as_error(request: Request, raised: Exception) -> Response:
     if isinstance(raised, RequestValidationError):
         first = raised.errors()[0]
         return error(400, "refused", f"`{first['loc'][-1]}`: {first['msg']}")
@@ -100,7 +100,8 @@ def _as_error(_: Request, raised: Exception) -> Response:
         if isinstance(raised, kind):
             if status >= 500:
                 log.error("%s", raised)
-            return error(status, code, str(raised))
+            # Where the store lies is no business of a client's.
+            return error(status, code, str(raised).replace(str(request.app.state.access.store), "the store"))
     return error(500, "internal", "the server failed; its log has the cause")
 
 

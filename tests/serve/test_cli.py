@@ -19,6 +19,14 @@ def test_remember_then_search(cli):
     assert (hit["id"], hit["tags"], hit["why"]["keyword"]) == ("m1", ["ui"], 1)
     assert cli("forget", "m1")[0] == 0
     assert cli("search", "prefers")[1] == "Nothing matches.\n"
+    assert ["status", "forgotten"] in [line.split() for line in cli("get", "m1")[1].splitlines()]
+    assert [version["change"] for version in json.loads(cli("history", "m1", "--json")[1])] == ["remember", "forget"]
+    assert "No memory has 1 of the ids" in cli("erase", "m1", "typo", "--dry-run")[1]
+
+
+def test_group_of_commands_lists_them(cli):
+    code, text, _ = cli("sec")
+    assert (code, "restatements" in text) == (0, True)
 
 
 def test_store_and_brain_come_from_flags_in_either_place_or_the_environment(cli, tmp_path, monkeypatch):
@@ -58,6 +66,7 @@ def test_config_is_changed_and_shown(cli):
         (["facts", "Nobody"], "'Nobody'"),
         (["remember", "x", "--at", "soon"], "'soon'"),
         (["remember", "x", "--store", "brains/default/checkpoint.json"], "checkpoint.json"),
+        (["remember", "x", "--type", "nope"], "procedural"),
         (["config", "depth"], "GROUP.NAME=VALUE"),
         (["config", "resonance.depth=deep"], "resonance.depth"),
         (["ingest", "."], "directory"),
