@@ -1,6 +1,7 @@
 """The Faust app. It acks a record only after the commit, and ends the process rather than skip one."""
 
 import asyncio
+import gc
 import logging
 import signal
 import tempfile
@@ -17,14 +18,12 @@ from ..schemas.errors import BrokerError, EmberlineError, Refused
 from ..schemas.settings import KafkaSettings
 from ..sinks.store import BrainStore, Store
 from . import metrics
+from .batches import batches
 from .kafka import Sender, ensure_topics, partition_for, tls_context
 from .pipeline import Pipeline
 from .records import Record, record_time
 
 log = logging.getLogger(__name__)
-
-BATCH_RECORDS = 5000
-BATCH_SECONDS = 0.1
 
 
 class Upkeep(Protocol):
@@ -47,6 +46,9 @@ def run_worker(settings: KafkaSettings, store: Store, upkeep: Upkeep, give_up: C
     if len({counts[topic] for topic in topics.inputs}) > 1:
         found = ", ".join(f"{topic} has {counts[topic]}" for topic in topics.inputs)
         raise Refused(f"the input topics need equal partition counts, or a brain is split between workers: {found}")
+    # Records wait in their thousands. Left as it is, the collector walks them, and every module, again and again.
+    gc.freeze()
+    gc.set_threshold(50_000)
     with closing(Sender(settings)) as sender:
         pipeline = Pipeline(settings, sender, store, upkeep.committed)
         asyncio.run(_consume(settings, counts[topics.writes], pipeline, upkeep, give_up))
@@ -79,7 +81,7 @@ def _app(settings: KafkaSettings) -> faust.App:
         value_serializer="raw",
         # The default supervisor restarts a failed agent, after the records in its hands.
         agent_supervisor=mode.CrashingSupervisor,
-        stream_buffer_maxsize=2 * BATCH_RECORDS,
+        stream_buffer_maxsize=256,
         stream_recovery_delay=0,
         topic_allow_declare=False,
         topic_disable_leader=True,
@@ -116,9 +118,7 @@ async def _consume(
     # One agent reads writes, recalls and filings: a single batch in flight keeps the acks in order.
     @app.agent(app.topic(*settings.topics.inputs, allow_empty=True), name="commit")
     async def commit_batches(stream: StreamT[Any]) -> None:
-        # Every other way to read a stream acks the records of a failed batch.
-        batches = stream.noack().noack_take(BATCH_RECORDS, within=BATCH_SECONDS)  # type: ignore[attr-defined]
-        async for events in batches:
+        async for events in batches(stream):
             try:
                 with upkeep.processing(len(events)):
                     await asyncio.to_thread(pipeline.process, [_record(event) for event in events])
