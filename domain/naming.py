@@ -1,11 +1,13 @@
 """Finding known names in plain text."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 
 from ..schemas.rows import EntityRow, NameRow
 from .identity import normalise
 from .words import STOP_WORDS, words
+
+_BREAK_BEFORE, _BREAK_AFTER = re.compile(r"(?<![\w@])"), re.compile(r"(?![\w+#@])")
 
 
 def first_words(text: str) -> set[str]:
@@ -26,16 +28,27 @@ def named(text: str, candidates: Iterable[NameRow], entity: Callable[[str], Enti
             holders.setdefault(row.name, []).append(row)
     found = {}
     for name in sorted(holders, key=lambda name: (-len(name), name)):
-        pattern = rf"(?<![\w@]){re.escape(name)}(?![\w+#@])"
-        if place := re.search(pattern, plain):
-            plain = re.sub(pattern, "\0" * len(name), plain)
+        if starts := list(_starts(name, plain)):
+            for start in starts:
+                plain = plain[:start] + "\0" * len(name) + plain[start + len(name) :]
             rows = [row for row in holders[name] if row.kind == "name"] or holders[name]
-            if len({row.entity_id for row in rows}) == 1 and _is_meant(rows[0], text, pattern, entity, strict):
-                found[place.start()] = rows[0].entity_id
+            if len({row.entity_id for row in rows}) == 1 and _is_meant(rows[0], text, entity, strict):
+                found[starts[0]] = rows[0].entity_id
     return list(dict.fromkeys(found[start] for start in sorted(found)))
 
 
-def _is_meant(row: NameRow, text: str, pattern: str, entity: Callable[[str], EntityRow], strict: bool) -> bool:
+def _starts(name: str, plain: str) -> Iterator[int]:
+    """Where the name stands between word breaks. A pattern for each name would cost far more to compile."""
+    start = plain.find(name)
+    while start >= 0:
+        stands = _BREAK_BEFORE.match(plain, start) and _BREAK_AFTER.match(plain, start + len(name))
+        if stands:
+            yield start
+        start = plain.find(name, start + (len(name) if stands and name else 1))
+
+
+def _is_meant(row: NameRow, text: str, entity: Callable[[str], EntityRow], strict: bool) -> bool:
+    pattern = f"{_BREAK_BEFORE.pattern}{re.escape(row.name)}{_BREAK_AFTER.pattern}"
     if row.name in STOP_WORDS:  # as in `IT` and `Will`, but not the first word of "It rains"
         return any(m[0].isupper() or (m[0].istitle() and m.start()) for m in re.finditer(pattern, text, re.IGNORECASE))
     if not strict or " " in row.name or (row.kind == "name" and entity(row.entity_id).type != "person"):

@@ -68,6 +68,9 @@ class Overlay(Generic[R]):
         self._loaded[column].update(wanted)
         return found
 
+    def has_loaded(self, column: str, values: Iterable[Any]) -> bool:
+        return all(self._known(column, value) for value in values)
+
     def among(self, column: str, values: set[Any]) -> list[R]:
         """The rows of several values, of which most have none."""
         self.load(column, values)

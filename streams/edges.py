@@ -14,8 +14,10 @@ def settle(draft: Draft, timelines: Iterable[str] | None = None) -> None:
     """Bring the edges of the stale timelines up to date: all of them, or those among `timelines`."""
     if not (stale := draft.take_stale(timelines)):
         return
-    draft.edges.load("timeline", stale)
-    stored = draft.assertions.load("timeline", stale)
+    # The others will be settled before the batch ends, and one query serves them all.
+    wanted = stale if draft.edges.has_loaded("timeline", stale) else [*stale, *draft.stale_timelines]
+    draft.edges.load("timeline", wanted)
+    stored = draft.assertions.load("timeline", wanted)
     draft.entities.load("id", {end for a in stored for end in (a.subject_id, a.object_id) if end})
 
     affected = set()

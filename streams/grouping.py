@@ -10,7 +10,7 @@ from ..domain import identity, naming, tagging, words
 from ..domain.chats import chat_key, place
 from ..domain.embedding import pack
 from ..schemas.events import Remember, Turn, digest_id
-from ..schemas.rows import ChatRow, MemoryRow, TopicRow
+from ..schemas.rows import ChatRow, MemoryRow, NameRow, TopicRow
 from ..schemas.tables import NAMES, TOPICS
 from ..schemas.times import Time
 from .draft import Draft
@@ -28,20 +28,36 @@ def preload(draft: Draft, events: Sequence[Remember | Turn]) -> None:
     if not draft.names.is_blank:
         found = draft.names.load("first", {word for event in events for word in naming.first_words(event.text or "")})
         draft.entities.load("id", {row.entity_id for row in found})
+        _private(draft, {(row.entity_id, e.user) for e in events if e.text for row in _names_in(draft, e.text)})
 
 
 def named_ids(draft: Draft, text: str, user: str | None) -> tuple[str, ...]:
     """The entities that the text names, but for those that only other users' memories know."""
     if draft.names.is_blank:
         return ()
-    plain = identity.normalise(text)
-    candidates = [row for row in draft.names.among("first", naming.first_words(text)) if row.name in plain]
-    circles = {row.entity_id: {circle(row.entity_id, user), circle(row.entity_id, None)} for row in candidates}
-    empty = draft.mentions.small_groups("circle", set().union(*circles.values()), 0).keys()
-    private = {entity_id for entity_id, theirs in circles.items() if theirs <= empty}
-    private -= draft.mentions.small_groups("entity_id", private, 0).keys()  # declared with no memory, so everyone's
-    known = [row for row in candidates if row.entity_id not in private]
+    candidates = _names_in(draft, text)
+    private = _private(draft, {(row.entity_id, user) for row in candidates})
+    known = [row for row in candidates if (row.entity_id, user) not in private]
     return tuple(naming.named(text, known, draft.entities.__getitem__, strict=True))
+
+
+def _names_in(draft: Draft, text: str) -> list[NameRow]:
+    plain = identity.normalise(text)
+    return [row for row in draft.names.among("first", naming.first_words(text)) if row.name in plain]
+
+
+def _private(draft: Draft, pairs: set[tuple[str, str | None]]) -> set[tuple[str, str | None]]:
+    """Of some pairs of entity and user, those where only other users' memories mention the entity."""
+    circles = {(entity_id, user): {circle(entity_id, user), circle(entity_id, None)} for entity_id, user in pairs}
+    for (entity_id, _), theirs in circles.items():
+        if not draft.entities.is_stored(draft.entities[entity_id]):  # so no stored memory mentions it
+            draft.mentions.assume_absent("circle", theirs)
+            draft.mentions.assume_absent("entity_id", [entity_id])
+    empty = draft.mentions.small_groups("circle", set().union(*circles.values()), 0).keys()
+    strangers = {pair for pair, theirs in circles.items() if theirs <= empty}
+    # One that was declared with no memory is everyone's.
+    unmentioned = draft.mentions.small_groups("entity_id", (entity_id for entity_id, _ in strangers), 0)
+    return {pair for pair in strangers if pair[0] not in unmentioned}
 
 
 def touch_chat(draft: Draft, chat: str, user: str | None, at: Time, tags: Iterable[str], places: int = 0) -> str:
