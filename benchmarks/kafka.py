@@ -19,7 +19,7 @@ from infra.broker import Broker
 from . import corpus
 from .harness import EMBERLINE
 
-RECORDS = 200_000
+RECORDS = 100_000
 
 
 def publish(brokers: str, brains: int, count: int = RECORDS) -> KafkaSettings:

@@ -13,7 +13,7 @@ from lancedb.index import BTree, IvfSq
 from lancedb.table import Table as LanceTable
 
 from ..schemas.config import Tick
-from ..schemas.tables import ASSERTIONS, TABLES, Table
+from ..schemas.tables import ASSERTIONS, HEAT, MEMORIES, TABLES, Table
 from .checkpoint import Checkpoint, Wear
 from .filters import Column
 from .tables import ROW_ID, store_errors
@@ -22,12 +22,14 @@ from .transaction import Delta, Transaction
 _TAG = "checkpoint"
 _FRAGMENT_ROWS = 16_384
 """Fragments this large are left alone, so compaction does not rewrite a table to add a few rows."""
+_FULL_FRAGMENTS = 8
 _INDEX_FROM_ROWS = 2000
 """Under this, scanning is as quick as an index."""
 _GATHERINGS = 12
 """In a row. Only a full maintenance prunes old versions."""
 _SEGMENTS = 12
 """Each update adds one to the vector index. A search reads them all, and compaction never joins their files."""
+_VECTOR_INDEX = IvfSq(distance_type="cosine", target_partition_size=2048, sample_rate=64, max_iterations=10)
 
 
 def due(checkpoint: Checkpoint, more_coming: bool = False) -> list[Table[Any]]:
@@ -91,8 +93,9 @@ def _optimize(transaction: Transaction, table: Table[Any], keep_recent: bool, ha
 
     indexes = {index.columns[0]: index for index in handle.list_indices()}
     vectors = indexes.get("vector")
-    # After much growth the partitions no longer fit the rows.
-    renew = vectors and ((vectors.num_segments or 1) >= _SEGMENTS or (vectors.num_unindexed_rows or 0) > rows // 4)
+    renew = _is_scattered(transaction, table, handle)
+    if vectors:  # after much growth the partitions no longer fit the rows
+        renew |= (vectors.num_segments or 1) >= _SEGMENTS or (vectors.num_unindexed_rows or 0) > rows // 4
     if vectors and renew:
         handle.drop_index(vectors.name)
         del indexes["vector"]
@@ -101,8 +104,7 @@ def _optimize(transaction: Transaction, table: Table[Any], keep_recent: bool, ha
         handle.optimize(
             cleanup_older_than=_age(handle, transaction.wear(table).version) if keep_recent else timedelta(0),
             delete_unverified=not keep_recent,
-            # Reading a hit costs for each file that it touches, so a renewal also leaves few of those.
-            compaction_options={"target_rows_per_fragment": max(_FRAGMENT_ROWS, rows // 8 if renew else 0)},
+            compaction_options={"target_rows_per_fragment": max(_FRAGMENT_ROWS, rows // 3 if renew else 0)},
         )
 
     if rows < _INDEX_FROM_ROWS:
@@ -115,7 +117,16 @@ def _optimize(transaction: Transaction, table: Table[Any], keep_recent: bool, ha
     if table.keywords and "vector" not in indexes:
         embedded = handle.count_rows(Column("model_version").is_set().sql)
         if embedded >= checkpoint.config.tick.vector_index_rows:
-            handle.create_index("vector", config=IvfSq(distance_type="cosine"))
+            handle.create_index("vector", config=_VECTOR_INDEX)
+
+
+def _is_scattered(transaction: Transaction, table: Table[Any], handle: LanceTable) -> bool:
+    """Whether a search's hits lie in many full fragments. Reading them costs for each one that they touch."""
+    if table not in (MEMORIES, HEAT):
+        return False
+    recent = transaction.checkpoint.tables[table.name] - transaction.wear(table).version
+    fragments: int = handle.stats()["fragment_stats"]["num_fragments"]  # type: ignore[index]
+    return min(fragments - recent, transaction.count(table) // _FRAGMENT_ROWS) >= _FULL_FRAGMENTS
 
 
 def _age(handle: LanceTable, version: int) -> timedelta:

@@ -46,7 +46,9 @@ class Matcher(Generic[T]):
             return self._best_of(copy, copy.cosines(vector))
 
         def nearest() -> LanceQueryBuilder:
-            return LanceVectorQueryBuilder(self.tables.lance(self.table), vector, "vector").distance_type("cosine")
+            query = LanceVectorQueryBuilder(self.tables.lance(self.table), vector, "vector").distance_type("cosine")
+            # The few rows that pass a narrow filter may lie in any partition.
+            return query.nprobes(self.tables.checkpoint.config.recall.vector_probes) if self.broad else query
 
         rows, distances = self._indexed(nearest, "_distance")
         return rows, 1 - distances

@@ -1,6 +1,7 @@
 """The graph at one checkpoint, as two Parquet files in `snapshots/<journal sequence number>/`."""
 
 import shutil
+from io import BytesIO
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,7 +39,8 @@ def write(brain: BrainStore, source: State, frames: GraphFrames) -> Path:
         if not folder.exists():
             partial.mkdir(parents=True, exist_ok=True)
             for name, frame in frames._asdict().items():
-                frame.write_parquet(partial / f"{name}.parquet")
+                frame.write_parquet(data := BytesIO())  # Polars has errors of its own for a full disk
+                (partial / f"{name}.parquet").write_bytes(data.getbuffer())
             partial.rename(folder)
         for old in listed(brain)[: -transaction.checkpoint.config.tick.snapshots_kept]:
             shutil.rmtree(old)

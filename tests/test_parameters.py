@@ -24,7 +24,8 @@ from tests.support import MODEL, day, fact, ids, open_store
 
 LEFT_OUT = {
     "recall.in_memory_rows",  # chooses how a search runs, not what it finds
-    # tests/sinks/test_maintenance.py has these three.
+    # tests/sinks/test_maintenance.py has these four.
+    "recall.vector_probes",
     "tick.compact_after_writes",
     "tick.index_after_rows",
     "tick.vector_index_rows",

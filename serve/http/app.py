@@ -120,7 +120,7 @@ def serve(
             raise errors.Refused(f"cannot listen on {host}:{port}: {failure}") from None
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         producer = stack.enter_context(Producer(brokers)) if brokers else None
-        scheduler = stack.enter_context(Scheduler(store))
+        scheduler = stack.enter_context(Scheduler(store, owns=lambda _: not brokers))  # else the workers do
         access = Access(store.folder, producer, scheduler.expect_write)
         if not access.keys.all():
             print("This admin key is shown only once:", file=sys.stderr)

@@ -3,6 +3,7 @@ import shutil
 import lancedb
 import numpy as np
 import pytest
+from lancedb.index import IvfSq
 
 from emberline import Brain
 from emberline.schemas.tables import MEMORIES
@@ -30,6 +31,27 @@ def test_large_table_gets_its_indexes(brain):
     assert indexes == dict.fromkeys(["id", "user", "chat", "place", "text", "vector"], 0)
     brain.remember("changed", id="m7", vector=vectors[7])
     assert [(hit.id, hit.text) for hit in brain.search("", k=1, vector=vectors[7])] == [("m7", "changed")]
+
+
+def test_more_probes_find_more_of_the_nearest(brain, monkeypatch):
+    monkeypatch.setattr(maintenance, "_VECTOR_INDEX", IvfSq(distance_type="cosine", num_partitions=16))
+    brain.configure({"tick": {"vector_index_rows": 2000}, "recall": {"in_memory_rows": 0, "candidates": 10}})
+    query, *vectors = np.random.default_rng(1).normal(size=(2501, 16))
+    brain.remember_many({"id": f"m{n}", "text": f"{n}", "vector": vector} for n, vector in enumerate(vectors))
+    nearest = {f"m{n}" for n in np.argsort(-(vectors @ query) / np.linalg.norm(vectors, axis=1))[:10]}
+    found = len(nearest.intersection(ids(brain.search("", vector=query))))
+    brain.configure({"recall": {"vector_probes": 1}})
+    assert found >= 9
+    assert len(nearest.intersection(ids(brain.search("", vector=query)))) < found
+
+
+def test_full_fragments_are_joined_once_there_are_many(brain, monkeypatch):
+    monkeypatch.setattr(maintenance, "_FRAGMENT_ROWS", 10)
+    brain.configure({"tick": {"index_after_rows": 10}})
+    for batch in range(12):
+        brain.remember_many({"text": f"note {batch} {n}"} for n in range(10))
+    assert brain.table("memories").stats()["fragment_stats"]["num_fragments"] <= 8
+    assert len(brain.memories()) == 120
 
 
 def test_trickle_into_a_large_table_leaves_few_files_and_index_segments(brain, monkeypatch):
