@@ -20,7 +20,7 @@ types: .venv/installed
 	$(BIN)/mypy infra/broker.py
 
 pytest: .venv/installed
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 format: .venv/installed
 	$(BIN)/ruff check --fix-only --quiet .

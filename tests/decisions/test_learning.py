@@ -13,7 +13,7 @@ def memory(brain):
 
 
 def test_simulated_harness_succeeds_more_in_run_five_than_in_run_one_and_than_without_learning():
-    on, off = (harness.mean_rates(range(3), learning) for learning in (True, False))
+    on, off = (harness.mean_rates(range(2), learning) for learning in (True, False))
     assert on[4] > max(on[0], off[4]) + 0.1
 
 

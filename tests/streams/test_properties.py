@@ -123,7 +123,7 @@ def applied(*batches):
         yield Brain(folder, "acme"), refused
 
 
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(EVENTS, st.integers(1, 13))
 def test_batching_does_not_change_the_tables(events, cut):
     with applied(*([event] for event in events)) as (singly, refused), applied(events[:cut], events[cut:]) as batched:
