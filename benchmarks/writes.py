@@ -14,7 +14,7 @@ from emberline.schemas.config import DEFAULT_MODEL
 from .harness import peer, timed
 from .locomo import conversations
 
-ROUNDS = 3
+ROUNDS = 5
 
 Memories = list[dict[str, Any]]
 
@@ -39,22 +39,25 @@ def one_by_one(memories: Memories) -> list[float]:
         return [timed(partial(brain.remember, memory["text"], user="u")) for memory in memories]
 
 
+def spread(figures: list[float]) -> str:
+    return f"{statistics.median(figures):.2f} ({min(figures):.2f} to {max(figures):.2f})"
+
+
 def main() -> None:
     sample, embedder = conversations(), Embedder(DEFAULT_MODEL)
     memories = [{"text": memory["text"], "user": each.name} for each in sample for memory in each.memories]
     texts, first = [memory["text"] for memory in memories], sample[0].memories
-    for _ in range(ROUNDS):
-        bare, ours = len(texts) / timed(partial(embedder.embed_all, texts)), len(texts) / in_bulk(memories)
-        mem0 = 1 / mem0_seconds("mem0", first)
-        print(
-            f"in bulk: {ours:.0f}/s; {ours / bare:.0%} of the bare embedder's {bare:.0f}/s; "
-            f"{ours / mem0:.1f} times Mem0's {mem0:.0f}/s",
-            flush=True,
-        )
-        times, mem0 = one_by_one(first), mem0_seconds("mem0+", first)
-        mean = statistics.mean(times)
-        print(
-            f"one remember: mean {1000 * mean:.1f} ms with upkeep, median {1000 * statistics.median(times):.1f} ms; "
-            f"{mean / mem0:.2f} times the {1000 * mem0:.1f} ms of Mem0 with its extras",
-            flush=True,
-        )
+    rounds = [
+        {
+            "bare embedder": timed(partial(embedder.embed_all, texts)) / len(texts),
+            "remember_many": in_bulk(memories) / len(texts),
+            "Mem0": mem0_seconds("mem0", first),
+            "remember": statistics.mean(one_by_one(first)),
+            "Mem0 with its extras": mem0_seconds("mem0+", first),
+        }
+        for _ in range(ROUNDS)
+    ]
+    for label in rounds[0]:
+        print(f"{label}: {spread([1000 * each[label] for each in rounds])} ms a memory")
+    for a, b in (("bare embedder", "remember_many"), ("Mem0", "remember_many"), ("remember", "Mem0 with its extras")):
+        print(f"time of {a} / {b}: {spread([each[a] / each[b] for each in rounds])}")
