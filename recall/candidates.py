@@ -1,10 +1,10 @@
 """The memories that a search will score. Filters apply here, before any ranking."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -20,6 +20,9 @@ from ..sinks.filters import ALL, Column, Filter
 from ..sinks.matching import Matcher, Matches
 from ..sinks.tables import Tables
 from .scope import Scope
+
+A = TypeVar("A")
+B = TypeVar("B")
 
 SIGNALS = Weights.__struct_fields__
 
@@ -89,19 +92,29 @@ class Candidates:
     def by_both(
         self, words: str, vector: np.ndarray | None, limit: int, within: Filter = ALL
     ) -> tuple[dict[Candidate, float], dict[Candidate, float]]:
-        """`by_keyword`, and the nearest with their cosine similarities. On disk the two queries run side by side."""
+        """`by_keyword`, and the nearest with their cosine similarities."""
         if vector is None:
             return self.by_keyword(words, limit, within), {}
         by_vector = partial(self._best, lambda matcher: matcher.by_vector(vector), limit, within)
+        return self.together(partial(self.by_keyword, words, limit, within), by_vector)
+
+    def together(self, first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
+        """Two reads. Where the memories are on disk, they run side by side."""
         if all(self._tables.hold(table) for table, _ in self.sources):
-            return self.by_keyword(words, limit, within), by_vector()
+            return first(), second()
         with ThreadPoolExecutor(1) as thread:
-            nearest = thread.submit(by_vector)
-            return self.by_keyword(words, limit, within), nearest.result()
+            other = thread.submit(second)
+            return first(), other.result()
+
+    def fetch_if_few(self, where: Filter, limit: int) -> bool:
+        """Take all that pass, unless they are more than `limit`."""
+        briefs = self._read(where, limit + 1)
+        if len(briefs) <= limit:
+            self._absorb(briefs)
+        return len(briefs) <= limit
 
     def fetch(self, where: Filter, limit: int | None = None) -> list[Candidate]:
-        scans = (self._tables.decoded(table, where & scope, _BRIEFS, limit) for table, scope in self.sources)
-        return [found for briefs in scans for found in self._absorb(briefs) if found]
+        return [found for found in self._absorb(self._read(where, limit)) if found]
 
     def with_ids(self, ids: Iterable[str]) -> list[Candidate]:
         ids = list(ids)
@@ -129,13 +142,16 @@ class Candidates:
                 where &= ~Column("text").isin(texts)  # copies of a few texts have filled the pool
         return scores
 
-    def _absorb(self, briefs: Iterable[Brief]) -> Iterator[Candidate | None]:
+    def _read(self, where: Filter, limit: int | None) -> list[Brief]:
+        scans = (self._tables.decoded(table, where & scope, _BRIEFS, limit) for table, scope in self.sources)
+        return [brief for briefs in scans for brief in briefs]
+
+    def _absorb(self, briefs: Sequence[Brief]) -> list[Candidate | None]:
         for brief in briefs:
-            found = self.by_id.get(brief.id)
             # The filter knows only the latest spell; an earlier one ended when the later value was withdrawn.
-            if found is None and not (brief.outdated and is_on(brief.outdated, self._at)):
-                found = self.by_id.setdefault(brief.id, Candidate(*brief[:5]))
-            yield found
+            if brief.id not in self.by_id and not (brief.outdated and is_on(brief.outdated, self._at)):
+                self.by_id.setdefault(brief.id, Candidate(*brief[:5]))
+        return [self.by_id.get(brief.id) for brief in briefs]
 
 
 def _briefs(data: pa.Table) -> list[Brief]:

@@ -69,9 +69,10 @@ def _matches(
         during = NONE
         for start, end in periods:
             during |= (Column("created_at") > Time(start - 1)) & (Column("created_at") <= _grace(end, config))
-        _, nearest = pool.by_both(telling, query.vector, size, during)
-        if not nearest:
-            pool.fetch(during, size)
+        if not pool.fetch_if_few(during, size):
+            _, nearest = pool.by_both(telling, query.vector, size, during)
+            if not nearest:
+                pool.fetch(during, size)
     return _scaled(keyword, size), _scaled(vector, size)
 
 

@@ -13,6 +13,7 @@ from ..domain.embedding import embedder_for, reranker
 from ..domain.heat import heat_at
 from ..schemas.errors import NotFound, Refused
 from ..schemas.events import MAX_TEXT_BYTES
+from ..schemas.rows import MemoryRow
 from ..schemas.settings import associative_recall
 from ..schemas.tables import COLD, ENTITIES, HEAT, MENTIONS, NAMES
 from ..schemas.times import Time
@@ -155,12 +156,15 @@ def _hits(
     # Only those within the bound of the last place can change places, so only their heat is read.
     last = min((candidate.score for candidate in _distinct(ranked, k)), default=0)
     contenders = [candidate for candidate in ranked if candidate.score + abs(candidate.score) * bound >= last]
-    heat = heats(tables, (candidate.id for candidate in contenders))
+    # Reading a few rows in vain costs less than waiting for the heat to say which are wanted.
+    heat, rows = pool.together(
+        lambda: heats(tables, (candidate.id for candidate in contenders)),
+        lambda: _rows(tables, pool, contenders[: 3 * k]),
+    )
     for candidate in contenders if bound else ():
         candidate.add("heat", abs(candidate.score) * bound * heat_at(heat[candidate.id], now, config))
     best = _distinct(_in_order(contenders), k)
-    chosen = Column("id").isin(candidate.id for candidate in best)
-    rows = {row.id: row for table, where in pool.sources for row in tables.rows(table, chosen & where, SHOWN)}
+    rows |= _rows(tables, pool, (candidate for candidate in best if candidate.id not in rows))
     return [
         Hit(
             **described(replace(rows[c.id], text=c.text), heat[c.id], now, config),
@@ -170,6 +174,11 @@ def _hits(
         )
         for c in best
     ]
+
+
+def _rows(tables: Tables, pool: Candidates, wanted: Iterable[Candidate]) -> dict[str, MemoryRow]:
+    chosen = Column("id").isin(candidate.id for candidate in wanted)
+    return {row.id: row for table, where in pool.sources for row in tables.rows(table, chosen & where, SHOWN)}
 
 
 def _in_order(candidates: Iterable[Candidate]) -> list[Candidate]:

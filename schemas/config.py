@@ -147,7 +147,7 @@ class Recall(Group, frozen=True):
     weights: Weights = field(default_factory=Weights)
     candidates: Annotated[Count, Meta(description="Memories that keywords and vectors each put forward.")] = 100
     in_memory_rows: Annotated[Size, Meta(description="Up to this size a table is searched in memory.")] = 10_000
-    vector_probes: Annotated[Count, Meta(description="Index partitions that a search with no filter reads.")] = 64
+    vector_probes: Annotated[Count, Meta(description="Index partitions that a search reads at least.")] = 64
     context_seeds: Annotated[Size, Meta(description="Best matches whose neighbouring turns become candidates.")] = 30
     followed_summaries: Annotated[Size, Meta(description="Best summaries whose originals are searched.")] = 30
     period_grace_days: Annotated[Weight, Meta(description="Days after a named period that still count.")] = 7

@@ -47,8 +47,9 @@ class Matcher(Generic[T]):
 
         def nearest() -> LanceQueryBuilder:
             query = LanceVectorQueryBuilder(self.tables.lance(self.table), vector, "vector").distance_type("cosine")
-            # The few rows that pass a narrow filter may lie in any partition.
-            return query.nprobes(self.tables.checkpoint.config.recall.vector_probes) if self.broad else query
+            probes = self.tables.checkpoint.config.recall.vector_probes
+            # The few rows that pass a narrow filter may lie in any partition; 0 sets no maximum.
+            return query.minimum_nprobes(probes).maximum_nprobes(probes if self.broad else 0)
 
         rows, distances = self._indexed(nearest, "_distance")
         return rows, 1 - distances

@@ -81,6 +81,17 @@ def test_author_and_period_boost_but_never_filter(brain):
     assert set(ids(brain.search("sailed in 1999", 3))) == {"Ada10", "Bob10", "Ada100"}
 
 
+@pytest.mark.parametrize("in_memory_rows", [0, 1000])
+@pytest.mark.parametrize("others_then", [0, 30])
+def test_weak_match_from_a_named_period_is_a_candidate(brain, in_memory_rows, others_then):
+    brain.configure({"recall": {"candidates": 10, "in_memory_rows": in_memory_rows}})
+    brain.remember_many({"text": "Sailed" + " far" * n, "at": day(200)} for n in range(12))
+    brain.remember_many({"text": f"Lunch {n}", "at": day(10)} for n in range(others_then))
+    brain.remember("We sailed" + " past rocks" * 12, id="then", at=day(10))
+    assert "then" not in ids(brain.search("sailed", 10))
+    assert "then" in ids(brain.search("sailed in January 2024", 10))
+
+
 @pytest.fixture
 def two_hops(brain):
     brain.remember(
