@@ -33,17 +33,21 @@ def test_large_table_gets_its_indexes(brain):
     assert [(hit.id, hit.text) for hit in brain.search("", k=1, vector=vectors[7])] == [("m7", "changed")]
 
 
-@pytest.mark.parametrize("user", [None, "ada"])
-def test_more_probes_find_more_of_the_nearest(brain, monkeypatch, user):
+def test_more_probes_find_more_of_the_nearest(brain, monkeypatch):
     monkeypatch.setattr(maintenance, "_VECTOR_INDEX", IvfSq(distance_type="cosine", num_partitions=16))
     brain.configure({"tick": {"vector_index_rows": 2000}, "recall": {"in_memory_rows": 0, "candidates": 10}})
-    query, *vectors = np.random.default_rng(1).normal(size=(2501, 16))
-    brain.remember_many({"id": f"m{n}", "text": f"{n}", "vector": v, "user": user} for n, v in enumerate(vectors))
-    nearest = {f"m{n}" for n in np.argsort(-(vectors @ query) / np.linalg.norm(vectors, axis=1))[:10]}
-    found = len(nearest.intersection(ids(brain.search("", vector=query, user=user))))
+    queries, vectors = np.split(np.random.default_rng(1).normal(size=(2530, 16)), [30])
+    brain.remember_many({"id": f"m{n}", "text": f"{n}", "vector": v, "user": "ada"} for n, v in enumerate(vectors))
+    nearest = np.argsort(-(queries @ vectors.T) / np.linalg.norm(vectors, axis=1))[:, :10]
+
+    def share_found(user):  # over many queries, since the index is trained at random
+        found = [ids(brain.search("", vector=query, user=user)) for query in queries]
+        return np.mean([f"m{n}" in hits for hits, best in zip(found, nearest, strict=True) for n in best])
+
+    assert share_found(None) > 0.975
+    assert share_found("ada") > 0.975
     brain.configure({"recall": {"vector_probes": 1}})
-    assert found >= 9
-    assert len(nearest.intersection(ids(brain.search("", vector=query, user=user)))) < found
+    assert share_found(None) < 0.7
 
 
 def test_full_fragments_are_joined_once_there_are_many(brain, monkeypatch):
