@@ -22,11 +22,11 @@ from .harness import EMBERLINE
 RECORDS = 100_000
 
 
-def publish(brokers: str, brains: int, count: int = RECORDS) -> KafkaSettings:
+def publish(brokers: str, brains: int) -> KafkaSettings:
     settings, rng = KafkaSettings(brokers=brokers, topic_prefix=f"bench-{uuid.uuid4().hex[:8]}"), random.Random(0)
     ensure_topics(settings, settings.topics.inputs)
     producer = confluent_kafka.Producer({"bootstrap.servers": brokers, "partitioner": "murmur2_random"})
-    for number, memory in enumerate(corpus.memories(count)):
+    for number, memory in enumerate(corpus.memories(RECORDS)):
         event = {"kind": "remember", **memory}
         if number // brains % 10 == 9:  # of three of this brain's earlier memories
             earlier = (number - brains * (10 * rng.randrange(number // brains // 10 + 1) + back) for back in (1, 2, 3))
@@ -39,12 +39,12 @@ def publish(brokers: str, brains: int, count: int = RECORDS) -> KafkaSettings:
     return settings
 
 
-def bare(settings: KafkaSettings, count: int = RECORDS) -> float:
-    command = [sys.executable, "-m", "benchmarks.faust_loop", settings.brokers, str(count), *settings.topics.inputs]
+def bare(settings: KafkaSettings) -> float:
+    command = [sys.executable, "-m", "benchmarks.faust_loop", settings.brokers, str(RECORDS), *settings.topics.inputs]
     return float(subprocess.check_output(command, text=True))
 
 
-def worker(settings: KafkaSettings, brains: int, model: str = "none", count: int = RECORDS) -> float:
+def worker(settings: KafkaSettings, brains: int, model: str = "none") -> float:
     """Records a second, from when it starts to consume until all are committed, and so found by keyword."""
     with tempfile.TemporaryDirectory() as store:
         options = {"brokers": settings.brokers, "topic-prefix": settings.topic_prefix, "group": uuid.uuid4().hex}
@@ -54,11 +54,11 @@ def worker(settings: KafkaSettings, brains: int, model: str = "none", count: int
         with log.open("w") as errors, subprocess.Popen(command, stderr=errors) as process:
             try:
                 start = None
-                while sum(brain.events for brain in opened) < count:
+                while sum(brain.events for brain in opened) < RECORDS:
                     assert process.poll() is None, log.read_text()
                     start = start or ("consuming" in log.read_text() and time.perf_counter())
                     time.sleep(0.05)
-                return count / (time.perf_counter() - (start or 0))
+                return RECORDS / (time.perf_counter() - (start or 0))
             finally:
                 process.kill()
 

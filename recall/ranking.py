@@ -35,10 +35,8 @@ def score(tables: Tables, pool: Candidates, query: Query, scope: Scope, k: int) 
     keyword, vector = _matches(pool, query, periods, size, config)
     weights = msgspec.structs.asdict(config.weights)
     total = (weights["keyword"] if keyword else 0) + (weights["vector"] if vector else 0) or 1
-    by_keyword, by_vector = weights["keyword"], weights["vector"] = (
-        weights["keyword"] / total,
-        weights["vector"] / total,
-    )
+    by_keyword, by_vector = weights["keyword"] / total, weights["vector"] / total
+    weights |= {"keyword": by_keyword, "vector": by_vector}
     match = {c: by_keyword * keyword.get(c, 0) + by_vector * vector.get(c, 0) for c in pool.by_id.values()}
     about = _about_named_entities(tables, pool, query.text, scope, size)
     _fetch_neighbours(pool, sorted(match, key=lambda c: (-match[c], c.id))[: max(k, config.context_seeds)])

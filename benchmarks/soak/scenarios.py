@@ -29,7 +29,7 @@ def kills(trial: Trial) -> None:
 
 
 def churn(trial: Trial) -> None:
-    """Workers join and leave, with more records waiting than one batch takes."""
+    """Workers join and leave, while thousands of records wait."""
     trial.fleet.start()
     for joins in (True, True, False, False):
         if joins:

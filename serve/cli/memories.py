@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from .options import BrainName, Json, Model, Store, Tags, Type, existing, writable
-from .output import plain, print_json, print_table
+from .output import plain, print_json, print_rows
 
 app = typer.Typer()
 
@@ -66,10 +66,8 @@ def tag(
     if add or remove or suggest or accept:
         opened.tag(id, add, remove=remove, suggest=suggest, accept=accept)
     memory = opened.get(id)
-    if rows := [*memory.tag_origins.items(), *((tag, "suggested") for tag in memory.suggested_tags)]:
-        print_table(["tag", "origin"], rows)
-    else:
-        print("It has no tags.")
+    rows = [*memory.tag_origins.items(), *((tag, "suggested") for tag in memory.suggested_tags)]
+    print_rows(["tag", "origin"], rows, "It has no tags.")
 
 
 @app.command()

@@ -83,12 +83,12 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     Console().print(table)
 
 
-def print_rows(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
+def print_rows(columns: Sequence[str], rows: Sequence[Sequence[object]], nothing: str = "Nothing matches.") -> None:
     """A table, or a line that says that there are no rows."""
     if rows:
         print_table(columns, rows)
     else:
-        print("Nothing matches.")
+        print(nothing)
 
 
 def print_records(records: Sequence[object], columns: Sequence[str], as_json: bool) -> None:

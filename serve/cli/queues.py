@@ -6,7 +6,7 @@ import typer
 
 from ...schemas.errors import EmberlineError, NotFound
 from .options import Brokers, Group, Json, Model, Store, TopicPrefix
-from .output import complain, print_json, print_table, progress
+from .output import complain, print_json, print_rows, progress
 
 if TYPE_CHECKING:
     from ...schemas.settings import KafkaSettings
@@ -131,7 +131,5 @@ def _store(kafka: "KafkaSettings", folder: str | None, model: str | None = None)
 def _print(found: object, columns: list[str], rows: list[tuple[Any, ...]], as_json: bool, nothing: str) -> None:
     if as_json:
         print_json(found)
-    elif rows:
-        print_table(columns, rows)
     else:
-        print(nothing)
+        print_rows(columns, rows, nothing)
