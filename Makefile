@@ -19,7 +19,9 @@ types: .venv/installed
 	cd build/typed && $(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p emberline
 	$(BIN)/mypy infra/broker.py
 
+# The tests start many processes, which would each compile the source where Python writes no bytecode.
 pytest: .venv/installed
+	$(BIN)/python -m compileall -q emberline client decisions domain jobs recall schemas serve sinks streams
 	$(BIN)/pytest -n 3 --dist worksteal $(ARGS)
 
 format: .venv/installed

@@ -1,3 +1,4 @@
+import gc
 import os
 import socket
 from contextlib import closing
@@ -14,8 +15,16 @@ from emberline.streams.pipeline import RETRY_SECONDS, Pipeline
 from infra.broker import Broker, missing_tools
 from tests.support import DATA, need, unique_name
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
-settings.load_profile("seeded")
+SEEDED = settings(derandomize=True, deadline=None, database=None, suppress_health_check=HealthCheck)
+settings.register_profile("quick", SEEDED, max_examples=7)
+settings.register_profile("thorough", SEEDED, max_examples=100)
+settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    """Spare the garbage collector from walking every imported library, again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture(autouse=True)

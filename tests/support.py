@@ -1,6 +1,7 @@
 """What several test files need."""
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -21,6 +22,10 @@ ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("EMBERLINE_TEST_DATA", ROOT.parent / "shared" / "data"))
 EMBERLINE = str(Path(sys.executable).with_name("emberline"))
 MODEL = "Xenova/all-MiniLM-L6-v2"
+
+# LanceDB itself is not safe to fork, but most of its import time goes to this pure Python dependency.
+PROCESSES = multiprocessing.get_context("forkserver")
+PROCESSES.set_forkserver_preload(["lance_namespace"])
 
 
 def need(present, what):

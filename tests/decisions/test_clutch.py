@@ -1,10 +1,10 @@
-import multiprocessing
 import threading
 import time
 
 import pytest
 
 from emberline import Brain, Refused, WorkItem, nvidia_smi
+from tests.support import PROCESSES
 
 
 def observe(brain, category, outcome, times, **fields):
@@ -87,7 +87,7 @@ def update_many(folder):
 
 
 def test_eight_processes_lose_no_update_while_another_reads(store, brain):
-    writers = [multiprocessing.get_context("spawn").Process(target=update_many, args=(store,)) for _ in range(8)]
+    writers = [PROCESSES.Process(target=update_many, args=(store,)) for _ in range(8)]
     for writer in writers:
         writer.start()
     seen = []

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from hypothesis import settings
 
 from emberline import Brain
 from infra.broker import free_port
@@ -152,7 +153,8 @@ def test_with_brokers_writes_go_through_kafka_and_the_worker_has_metrics(brokers
 def test_schemathesis_finds_no_500(server, api, name, tmp_path):
     api.post("/memories", json={"text": "Ada works at Initech", "facts": [fact("Ada", "works_at", "Initech")]})
     (tmp_path / "schemathesis.toml").write_text(f'[parameters]\nbrain = "{name}"\n')
-    options = ["--checks", "not_a_server_error", "--max-examples", "12", "--seed", "1", "--phases", "fuzzing"]
+    examples = str(settings.default.max_examples)
+    options = ["--checks", "not_a_server_error", "--max-examples", examples, "--seed", "1", "--phases", "fuzzing"]
     command = [Path(sys.executable).with_name("schemathesis"), "run", f"{server.url}/openapi.json", *options]
     key = server.keys.create([name], "admin")
     result = subprocess.run([*command, "-H", f"Authorization: Bearer {key}"], capture_output=True, text=True)

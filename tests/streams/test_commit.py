@@ -1,5 +1,4 @@
 import json
-import multiprocessing
 import os
 import signal
 import threading
@@ -14,7 +13,7 @@ from emberline.sinks import checkpoint
 from emberline.sinks.transaction import Transaction
 from emberline.streams.commit import commit
 from emberline.streams.steps import Steps
-from tests.support import arrivals, day, dump, fact, ids, open_store, rows
+from tests.support import PROCESSES, arrivals, day, dump, fact, ids, open_store, rows
 
 FIRST = [
     {"event_id": "e1", "id": "a", "text": "one", "at": day(0), "facts": [fact("Ada", "works_at", "Initech")]},
@@ -72,7 +71,7 @@ def test_failure_at_any_step_loses_nothing_and_doubles_nothing(step, how, store,
     writer = open_store(store)
     commit(writer, arrivals(FIRST))
     if how == "kill":
-        process = multiprocessing.get_context("spawn").Process(target=die_in, args=(step, store))
+        process = PROCESSES.Process(target=die_in, args=(step, store))
         process.start()
         process.join()
         assert process.exitcode == -signal.SIGKILL
@@ -165,7 +164,7 @@ def test_threads_and_processes_lose_no_update_while_others_read(store, brain):
         while not done.is_set():
             seen.append(brain.search("shared")[0].recalls)
 
-    processes = [multiprocessing.get_context("spawn").Process(target=recall_many_times, args=(store, 15)) for _ in "ab"]
+    processes = [PROCESSES.Process(target=recall_many_times, args=(store, 15)) for _ in "ab"]
     with ThreadPoolExecutor(4) as pool:
         reader = pool.submit(read)
         try:

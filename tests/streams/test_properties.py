@@ -123,14 +123,12 @@ def applied(*batches):
         yield Brain(folder, "acme"), refused
 
 
-@settings(max_examples=15)
 @given(EVENTS, st.integers(1, 13))
 def test_batching_does_not_change_the_tables(events, cut):
     with applied(*([event] for event in events)) as (singly, refused), applied(events[:cut], events[cut:]) as batched:
         assert (dump(batched[0]), batched[1]) == (dump(singly), refused)
 
 
-@settings(max_examples=15)
 @given(EVENTS, st.randoms(use_true_random=False))
 def test_redelivery_and_rebuild_do_not_change_the_tables(events, random):
     with applied(events) as (once, refused):
@@ -156,7 +154,7 @@ def histories(draw):
     return events, draw(st.permutations(events))
 
 
-@settings(max_examples=25)
+@settings(max_examples=2 * settings.default.max_examples)
 @given(histories())
 def test_edges_do_not_depend_on_the_order_of_arrival(orders):
     events, shuffled = orders

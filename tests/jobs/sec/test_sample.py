@@ -177,9 +177,10 @@ def test_every_key_of_the_data_sets_agrees_with_the_oracle(sec_data, brain):
     months = [pl.col(name).dt.year() * 12 + pl.col(name).dt.month() for name in ("valid_from", "period_start")]
     quarters = ((months[0] - months[1] + 1) // 3).fill_null(0).alias("quarters")
     columns = ["subject_id", "object", "unit", pl.col("valid_from").dt.to_string("%Y%m%d"), quarters, "value"]
+    every_edge = edges(brain)
     for day in ("20090722", "20090930", "20100125", "20150101"):
         at = utc(day) + timedelta(days=1, microseconds=-1)
-        believed = edges(brain).filter(pl.col("known_from") <= at, (pl.col("known_to") > at).fill_null(True))
+        believed = every_edge.filter(pl.col("known_from") <= at, (pl.col("known_to") > at).fill_null(True))
         known = {key: [stamp for stamp in reports if stamp[0] <= day] for key, reports in history.items()}
         expected = [(*key, history[key][max(stamps)]) for key, stamps in known.items() if stamps]
         assert sorted(believed.select(columns).rows()) == sorted(expected)
