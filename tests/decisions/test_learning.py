@@ -1,8 +1,9 @@
 import math
+import statistics
 
 import pytest
 
-from emberline import Lesson, MemoryStore, NotFound, Refused, Stale
+from emberline import Brain, Lesson, MemoryStore, NotFound, Refused, Stale
 from examples import harness
 from tests.support import dump, ids, rows
 
@@ -12,9 +13,18 @@ def memory(brain):
     return brain.decisions
 
 
-def test_simulated_harness_succeeds_more_in_run_five_than_in_run_one_and_than_without_learning():
-    on, off = (harness.mean_rates(range(2), learning) for learning in (True, False))
-    assert on[4] > max(on[0], off[4]) + 0.1
+def test_simulated_harness_succeeds_more_in_run_five_than_in_run_one_and_than_by_chance():
+    rates = harness.mean_rates(range(2), learning=True)
+    assert rates[4] > max(rates[0], harness.UNAIDED + statistics.mean(harness.EFFECTS)) + 0.1
+
+
+@pytest.mark.parametrize("learning", [True, False])
+def test_simulated_harness_chooses_by_chance_only_without_learning(store, monkeypatch, learning):
+    monkeypatch.setattr(harness, "RUNS", 1)
+    monkeypatch.setattr(harness, "ITEMS", 4)
+    harness.simulate(store, 0, learning)
+    offered = Brain(store, f"seed-0-{'on' if learning else 'off'}").decisions.precedent("task-0").lessons
+    assert (len(offered), len({scored.chance for scored in offered}) > 1) == (5, learning)
 
 
 def test_memory_store_protocol_works_from_an_empty_brain(memory):
