@@ -1,6 +1,7 @@
 """Folding's cost in recall, a simulated year, and how decay and flagging scale."""
 
 import random
+import shutil
 import statistics
 import tempfile
 from datetime import UTC, datetime, timedelta
@@ -110,9 +111,12 @@ def decay(store: str, count: int = 1_000_000) -> None:
 
 
 def _flag(store: str, name: str) -> tuple[float, int, float]:
-    brain = Brain(store, name)
-    seconds = timed(brain.consolidate)
-    return seconds, len(brain.review_queue()), peak_megabytes()
+    """On a copy, so that every run starts with an empty queue."""
+    with tempfile.TemporaryDirectory() as copy:
+        shutil.copytree(Path(store, name), Path(copy, name))
+        brain = Brain(copy, name)
+        seconds = timed(brain.consolidate)
+        return seconds, len(brain.review_queue()), peak_megabytes()
 
 
 def _fill(store: str, count: int) -> None:
@@ -128,10 +132,15 @@ def _fill(store: str, count: int) -> None:
 
 
 def flagging(store: str) -> None:
-    for count in (10_000, 100_000):
+    runs: dict[int, list[float]] = {10_000: [], 100_000: []}
+    for count in runs:
         in_new_process(_fill, store, count)
+    for count in [*runs] * 5:
         seconds, pairs, peak = in_new_process(_flag, store, f"flag{count}")
+        runs[count].append(seconds)
         print(f"flagging {count:,}: {seconds:.1f} s, {peak:,.0f} MB; {pairs} pairs of {count // 100} planted")
+    ratios = [large / small for small, large in zip(*runs.values(), strict=True)]
+    print(f"flagging ten times as many: ratio {statistics.median(ratios):.1f} ({min(ratios):.1f} to {max(ratios):.1f})")
 
 
 def main() -> None:
