@@ -86,11 +86,15 @@ def test_mistake_gets_one_line_and_a_failing_exit(cli, store, arguments, cause):
     assert [path.name for path in store.iterdir()] == ["default"]
 
 
-def test_demo_runs_installed_beside_a_services_own_schemas(tmp_path):
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_demo_runs_installed_beside_a_services_own_schemas(source, tmp_path):
     clone, environment, service = tmp_path / "clone", tmp_path / "venv", tmp_path / "service"
     subprocess.run(["git", "clone", "--quiet", ROOT, clone], check=True)
     uv = [sys.executable, "-m", "uv", "--quiet"]
-    target = f"git+{clone.as_uri()}"  # which builds the wheel
+    target = f"git+{clone.as_uri()}"
+    if source == "wheel":
+        subprocess.run([*uv, "build", "--wheel", clone], check=True)
+        [target] = (clone / "dist").glob("*.whl")
     venv.create(environment)
     subprocess.run([*uv, "pip", "install", "--python", environment, "-c", ROOT / "constraints.txt", target], check=True)
     service.mkdir()

@@ -88,7 +88,7 @@ def test_malformed_record_becomes_a_dead_letter_and_the_next_is_processed(broker
 
 def test_killed_worker_loses_nothing_and_reinforces_nothing_twice(brokers, store, prefix):
     brains, sent = [Brain(store, name) for name in ("acme", "globex")], 0
-    for ending in ("kill -9", "SIGTERM"):
+    for ending in ("kill -9", "SIGTERM", "kill -9"):
         with Worker(brokers, store, prefix) as worker:
             for brain in brains:
                 with Producer(brokers, brain.name, topic_prefix=prefix, partitions=2) as producer:

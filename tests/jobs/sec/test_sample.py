@@ -130,10 +130,8 @@ def everything(every_file, tmp_path_factory):
 
 
 def test_any_order_or_twice_gives_the_same_edges(everything, every_file, brain):
-    older = [path for path in every_file if path.parent.name == "earlier"]
-    others = [path for path in random.Random(3).sample(every_file, len(every_file)) if path not in older]
-    for paths in (others[0::3], others[1::3], others[2::3], older):
-        brain.sec.build(paths)
+    for path in random.Random(3).sample(every_file, len(every_file)):
+        brain.sec.build(path)
     events = brain.events
     assert (brain.sec.build(reversed(every_file)).new, brain.events) == (0, events)
     assert_frame_equal(edges(brain), edges(everything))
